@@ -1,0 +1,29 @@
+"""Conditions that a person has to mend. The command line prints their message, without a traceback."""
+
+
+class SentallyError(Exception):
+    """Trying again will not help. The message names the cause, and holds no secret and no review text."""
+
+
+class BadSettings(SentallyError):
+    """A setting is unknown, or its value cannot work."""
+
+
+class NoBroker(SentallyError):
+    """No broker answered, or none let us in."""
+
+
+class NoPermission(SentallyError):
+    """The cluster's ACLs deny something that we need."""
+
+
+class BadTopic(SentallyError):
+    """A topic is missing, or is set up in a way that would lose data."""
+
+
+class BadState(SentallyError):
+    """The state folder is in use, or does not belong to this label log."""
+
+
+class NewerFormat(SentallyError):
+    """Stored data was written by a later release."""
