@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from support.broker import kafka_for_tests
+
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -15,3 +17,13 @@ def corpus():
         return CORPORA / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def bootstrap(tmp_path_factory):
+    """The address of a real broker. Tests share it, so each brings its own topics and groups.
+
+    Under pytest-xdist, each test process that needs a broker starts its own.
+    """
+    with kafka_for_tests(tmp_path_factory.mktemp("kafka")) as address:
+        yield address
