@@ -16,6 +16,10 @@ class NoBroker(SentallyError):
 class NoPermission(SentallyError):
     """The cluster's ACLs deny something that we need."""
 
+    @classmethod
+    def to(cls, operation: str, resource: str) -> "NoPermission":
+        return cls(f"no permission to {operation} {resource}; docs/security.md lists the ACLs to grant")
+
 
 class BadTopic(SentallyError):
     """A topic is missing, or is set up in a way that would lose data."""

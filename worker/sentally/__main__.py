@@ -1,0 +1,3 @@
+from sentally.cli import main
+
+main()

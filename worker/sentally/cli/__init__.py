@@ -1,0 +1,41 @@
+"""The `sentally` command. Commands import what they need when they run, so that `--help` is instant."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from sentally.errors import SentallyError
+from sentally_model.errors import ModelError
+
+COMMANDS = {
+    "With Kafka": ("demo", "run", "broker", "topics", "teach", "label", "replay"),
+    "On files": ("train", "evaluate", "tune", "predict", "words"),
+}
+
+app = typer.Typer(
+    help="Scores the sentiment of reviews from Kafka, and learns from feedback as it runs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for panel, names in COMMANDS.items():
+    for name in names:
+        try:
+            app.command(rich_help_panel=panel)(getattr(import_module(f"sentally.cli.{name}"), name))
+        except ModuleNotFoundError:  # until every command has landed
+            continue
+
+
+@app.callback()
+def _root() -> None:
+    pass
+
+
+def main() -> None:
+    try:
+        app()
+    except (SentallyError, ModelError) as error:
+        from sentally.terminal import printable
+
+        sys.exit(f"error: {printable(str(error))}")

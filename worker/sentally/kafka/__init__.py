@@ -1,0 +1,1 @@
+"""kafka-python, set up so that it neither hangs nor loses records."""

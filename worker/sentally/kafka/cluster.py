@@ -1,0 +1,105 @@
+"""Questions to the cluster about topics and groups. Each gets an answer or raises KafkaError within seconds."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
+from kafka.admin import ConfigResource, ConfigResourceType
+from kafka.errors import (
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    for_code,
+)
+
+from sentally.errors import BadTopic, NoPermission
+from sentally.kafka.clients import REQUEST_SECONDS, open_admin, within
+from sentally.settings import Kafka
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    id: str  # differs once the topic is recreated, and between clusters
+    partitions: tuple[TopicPartition, ...]
+    allowed: frozenset[str]  # the operations that the ACLs let us do; empty if the broker does not say
+
+
+class Cluster:
+    def __init__(self, admin: KafkaAdminClient) -> None:
+        self._admin: Any = admin
+
+    def describe(self, name: str) -> Topic | None:
+        """None if there is no such topic. Never creates one, as a consumer's question might."""
+        (found,) = _ask(lambda: self._admin.describe_topics([name]))
+        error = for_code(found["error_code"])
+        if error is UnknownTopicOrPartitionError:
+            return None
+        if error is TopicAuthorizationFailedError:
+            raise NoPermission.to("DESCRIBE", f"the topic {name}")
+        if found["error_code"]:
+            raise error(name)
+        partitions = tuple(TopicPartition(name, number) for number in range(len(found["partitions"])))
+        return Topic(name, str(found.get("topic_id")), partitions, frozenset(found.get("authorized_operations") or ()))
+
+    def require(self, name: str, *operations: str) -> Topic:
+        """Raises BadTopic if the topic is missing, and NoPermission if one of the operations is denied."""
+        topic = self.describe(name)
+        if topic is None:
+            raise BadTopic(f"the topic {name} does not exist: check its name, or run `sentally topics --create`")
+        for operation in operations:
+            if topic.allowed and operation not in topic.allowed:
+                raise NoPermission.to(operation, f"the topic {name}")
+        return topic
+
+    def create(self, name: str, partitions: int, configs: dict[str, str]) -> None:
+        """Creates a topic with the broker's default replication. Another replica may well have been first."""
+        try:
+            _ask(lambda: self._admin.create_topics({name: {"num_partitions": partitions, "configs": configs}}))
+        except TopicAlreadyExistsError:
+            pass
+        except TopicAuthorizationFailedError:
+            raise NoPermission.to("CREATE", f"the topic {name}, which does not exist") from None
+        _ask(lambda: self._admin.wait_for_topics([name]))
+
+    def configs(self, name: str) -> dict[str, str]:
+        """Empty without the permission to read them."""
+        resource = ConfigResource(ConfigResourceType.TOPIC, name)
+        found = _ask(lambda: self._admin.describe_configs([resource], config_filter="all"))
+        return {key: config["value"] for key, config in found["topic"][name].items()}
+
+    def ends(self, topic: Topic, *, committed: bool = True) -> dict[TopicPartition, int]:
+        """Where readers stop now: before the first open transaction, or with `committed=False` after it."""
+        return self._offsets(topic, OffsetSpec.LATEST, "read_committed" if committed else "read_uncommitted")
+
+    def starts(self, topic: Topic) -> dict[TopicPartition, int]:
+        return self._offsets(topic, OffsetSpec.EARLIEST, "read_uncommitted")
+
+    def progress(self, group: str) -> dict[TopicPartition, int]:
+        """A group's committed offsets."""
+        found = _ask(lambda: self._admin.list_group_offsets(group))[group]
+        return {partition: committed.offset for partition, committed in found.items() if committed.offset >= 0}
+
+    def backlog(self, group: str, ends: dict[TopicPartition, int]) -> int:
+        """How many offsets a group has to go until `ends`."""
+        done = self.progress(group)
+        return sum(max(end - done.get(partition, 0), 0) for partition, end in ends.items())
+
+    def has_members(self, group: str) -> bool:
+        return bool(_ask(lambda: self._admin.describe_groups([group]))[group]["members"])
+
+    def _offsets(self, topic: Topic, spec: OffsetSpec, isolation: str) -> dict[TopicPartition, int]:
+        found = _ask(lambda: self._admin.list_partition_offsets(dict.fromkeys(topic.partitions, spec), isolation))
+        return {partition: found[partition].offset for partition in topic.partitions}
+
+
+@contextmanager
+def open_cluster(kafka: Kafka) -> Iterator[Cluster]:
+    with open_admin(kafka) as admin:
+        yield Cluster(admin)
+
+
+def _ask(question: Callable[[], Any]) -> Any:
+    return within(REQUEST_SECONDS + 1, question)

@@ -1,0 +1,62 @@
+"""Knowing that records have arrived, alone or in one transaction with the offsets that caused them."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Protocol
+
+from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition
+from kafka.errors import CommitFailedError
+
+from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer, within
+from sentally.settings import Kafka
+
+Offsets = Mapping[TopicPartition, int]
+
+TRANSACTION_SECONDS = 10  # the longest that a dead replica's open transaction holds readers back
+
+
+class Sent(Protocol):
+    def get(self, timeout: float | None = None) -> Any: ...
+
+
+def acknowledged(sent: Iterable[Sent]) -> list[Any]:
+    """Waits for every send, and returns what the broker said of each. `flush()` would hide a failed one.
+
+    Raises KafkaError. The producer may then hang for good: build a new one.
+    """
+    deadline = time.monotonic() + DELIVERY_SECONDS + 1
+    return [future.get(timeout=max(deadline - time.monotonic(), 0)) for future in sent]
+
+
+def committable(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+    return {partition: OffsetAndMetadata(offset, "", -1) for partition, offset in offsets.items()}
+
+
+@contextmanager
+def open_transactional_producer(kafka: Kafka, transactional_id: str, **options: Any) -> Iterator[KafkaProducer]:
+    """Fences every earlier producer of this id. Their open transaction has ended by the time this yields."""
+    timeout_ms = TRANSACTION_SECONDS * 1000
+    with open_producer(kafka, transactional_id=transactional_id, transaction_timeout_ms=timeout_ms, **options) as it:
+        it.init_transactions()
+        yield it
+
+
+def commit_transaction(
+    producer: KafkaProducer, sent: Iterable[Sent], offsets: Offsets, member: ConsumerGroupMetadata
+) -> list[Any]:
+    """Commits the open transaction with these offsets, and returns what the broker said of each send.
+
+    `member` must be taken right after the poll that gave the records. Raises KafkaError, after which the outcome is
+    unknown: build a new producer, and go back to the committed offsets.
+    """
+    if member.generation_id < 0:  # an evicted member says -1, which brokers would let through
+        raise CommitFailedError("this replica is no longer a member of its group")
+    receipts = acknowledged(sent)  # the client would commit although a batch has expired
+
+    def commit() -> None:
+        producer.send_offsets_to_transaction(committable(offsets), member)
+        producer.commit_transaction()
+
+    within(REQUEST_SECONDS, commit)
+    return receipts

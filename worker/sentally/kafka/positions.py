@@ -1,0 +1,60 @@
+"""Where a consumer is: where it starts, what it has lost to retention, and how far it lags."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+
+from sentally import metrics
+
+log = logging.getLogger(__name__)
+
+
+def poll(consumer: KafkaConsumer, seconds: float, max_records: int | None = None) -> dict[TopicPartition, list[Any]]:
+    """Polls. A new group starts at the earliest offset, and records that are gone are logged and counted."""
+    try:
+        return consumer.poll(timeout_ms=int(seconds * 1000), max_records=max_records)
+    except NoOffsetForPartitionError as error:
+        _restart(consumer, dict.fromkeys(error.args[0]))
+    except OffsetOutOfRangeError as error:
+        _restart(consumer, error.args[0])
+    return {}
+
+
+def _restart(consumer: KafkaConsumer, wanted: dict[TopicPartition, int | None]) -> None:
+    for partition, first in consumer.beginning_offsets(list(wanted)).items():
+        offset, name = wanted[partition], f"{partition.topic}-{partition.partition}"
+        if offset is not None and offset < first:
+            log.error("%d records of %s were deleted before they were read", first - offset, name)
+            metrics.LOST_RECORDS.labels(partition.topic).inc(first - offset)
+        elif offset is not None:
+            log.error("%s now ends before offset %d, so it is read again from its start", name, offset)
+        consumer.seek(partition, first)
+
+
+def positions(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
+    """The next offsets to read, where known. They pass transaction markers, as the last record's offset does not."""
+    found = {partition: consumer.position(partition, timeout_ms=0) for partition in partitions}
+    return {partition: offset for partition, offset in found.items() if offset is not None}
+
+
+class Lag:
+    """Publishes the lag of the partitions that one consumer owns, and of no others."""
+
+    def __init__(self) -> None:
+        self._shown: set[TopicPartition] = set()
+
+    def show(self, consumer: KafkaConsumer, done: dict[TopicPartition, int]) -> None:
+        """`done` has the next offset to handle in each owned partition. Asks the broker nothing."""
+        owned = done.keys() & consumer.assignment()
+        for partition in self._shown - owned:
+            metrics.LAG.remove(*partition)
+        for partition in owned:
+            metrics.LAG.labels(*partition).set(max((consumer.highwater(partition) or 0) - done[partition], 0))
+        self._shown = owned
+
+    def clear(self) -> None:
+        while self._shown:
+            metrics.LAG.remove(*self._shown.pop())

@@ -1,0 +1,86 @@
+"""A thread that keeps one job going through failures."""
+
+import logging
+import sqlite3
+import threading
+import time
+from abc import ABC, abstractmethod
+
+from kafka.errors import AuthorizationError, KafkaError
+
+from sentally import metrics
+from sentally.errors import NoBroker, NoPermission, SentallyError
+
+log = logging.getLogger(__name__)
+
+STALL_SECONDS = 120  # longer than all the timeouts that one step can run into
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 5.0
+STEADY_SECONDS = 30  # a session that lasts this long has left earlier failures behind
+MAX_FAULTS_IN_A_ROW = 3
+
+
+class Loop(ABC):
+    """Runs `session` in a thread, and runs it again after a failure that may pass.
+
+    A failure that will not pass ends the thread, and is left in `fatal` for the worker to raise.
+    """
+
+    def __init__(self) -> None:
+        self.name = type(self).__name__.lower()
+        self.stopping = threading.Event()
+        self.fatal: SentallyError | None = None
+        self._last_beat = time.monotonic()
+        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
+        self._failures = metrics.LOOP_FAILURES.labels(self.name)
+
+    @abstractmethod
+    def session(self) -> None:
+        """Builds its own clients, works `while self.running()`, and leaves nothing open when it returns or raises."""
+
+    def running(self) -> bool:
+        """Whether to go on. Asking is also the sign of life that /healthz looks for."""
+        self._last_beat = time.monotonic()
+        return not self.stopping.is_set()
+
+    @property
+    def stalled(self) -> bool:
+        return self._thread.is_alive() and time.monotonic() - self._last_beat > STALL_SECONDS
+
+    def start(self) -> None:
+        self._last_beat = time.monotonic()
+        self._thread.start()
+
+    def join(self, seconds: float) -> bool:
+        """Waits for the thread to end, and says whether it has."""
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        pause, faults = FIRST_PAUSE_SECONDS, 0
+        while self.running() and not self.fatal:
+            began = time.monotonic()
+            try:
+                self.session()
+            except Exception as error:
+                if time.monotonic() - began > STEADY_SECONDS:
+                    pause, faults = FIRST_PAUSE_SECONDS, 0
+                faults += self._note(error)
+                if faults == MAX_FAULTS_IN_A_ROW:
+                    self.fatal = SentallyError(f"the {self.name} keeps failing with {type(error).__name__}")
+                self.stopping.wait(pause)
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    def _note(self, error: Exception) -> bool:
+        """Records a failure, and says whether it is a fault in our own code."""
+        self._failures.inc()
+        if isinstance(error, AuthorizationError):
+            self.fatal = NoPermission.to("use", f"what the {self.name} needs ({error})")
+        elif isinstance(error, NoBroker | KafkaError | OSError | sqlite3.Error):
+            log.warning("the %s starts again after %s: %s", self.name, type(error).__name__, error)
+        elif isinstance(error, SentallyError):
+            self.fatal = error
+        else:
+            log.error("the %s hit an internal error", self.name, exc_info=error)
+            return True
+        return False

@@ -1,0 +1,196 @@
+"""Feedback: labels from users' tools, and what our own commands ask of the learner."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+from kafka.consumer.fetcher import ConsumerRecord
+
+from sentally import clock
+from sentally.kafka.clients import MAX_VALUE_BYTES
+from sentally.messages.dead_letters import Reason, Refused
+from sentally.messages.decode import decode
+from sentally.messages.fields import MISSING, parse_path, pick
+from sentally.messages.label_log import LabelRecord, Outcome
+from sentally.messages.reviews import review_key, whole_text
+from sentally.settings import Feedback, Settings
+from sentally_model.labels import fold_label
+
+COMMAND_HEADER = "sentally-command"
+ANONYMOUS = "anonymous"
+MAX_LABELER_CHARACTERS = 256
+FIELDS = ("id", "text", "title", "label", "labeler", "labeled_at", "audit")
+STARS = {"1": "negative", "2": "negative", "3": "neutral", "4": "positive", "5": "positive"}
+
+
+class Command(StrEnum):
+    """Marks a message as our own, so that the user's field paths do not apply to it."""
+
+    LABEL = "label"
+    RESTORE = "restore"
+    WITHDRAW = "withdraw"
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    """Retracts the matching labels that came through its own partition.
+
+    A command sends one to every partition. Each then comes after whatever was still queued there, whatever the clocks
+    say and whichever replica is the learner.
+    """
+
+    id: str | None
+    labeler: str | None
+    since: int | None
+    partitions: int
+
+
+class _NoSuchClass(Exception):
+    """Three stars, and the model has no neutral label."""
+
+
+class FeedbackReader:
+    def __init__(self, settings: Settings) -> None:
+        self._labels = settings.model.labels
+        self._stars = settings.feedback.stars
+        self._label_map = {name.strip().casefold(): label for name, label in settings.feedback.label_map.items()}
+        self._written_paths = {name: getattr(settings.feedback, name) for name in FIELDS}
+        self._user_paths = {name: parse_path(path) for name, path in self._written_paths.items()}
+        self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
+
+    def read(self, record: ConsumerRecord) -> LabelRecord | Withdrawal | None:
+        """What the record asks for, or None if it is to be skipped. Raises Refused.
+
+        A label comes as a draft of its log record: undecided, and without text if it was given by id alone.
+        """
+        if record.value is None:
+            return None
+        if len(record.value) > MAX_VALUE_BYTES:
+            raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_VALUE_BYTES} bytes")
+        message, command = decode(record.value), _command(record)
+        if command == Command.WITHDRAW:
+            return _withdrawal(message)
+        try:
+            draft = self._draft(record, self._pick(message, command), own=command is not None)
+        except _NoSuchClass:
+            return None
+        return _restored(draft, message) if command == Command.RESTORE else draft
+
+    def fields(self, record: ConsumerRecord) -> dict[str, Any]:
+        """What a dead letter may keep: only the plain values that we read, as tools put secrets in the others."""
+        try:
+            fields = self._pick(decode(record.value), _command(record))
+        except Refused:
+            return {}
+        plain = {name: value for name, value in fields.items() if not isinstance(value, dict | list)}
+        return {name: _cut(value, 100_000 if name == "text" else 1000) for name, value in plain.items()}
+
+    def _pick(self, message: dict[str, Any], command: str | None) -> dict[str, Any]:
+        paths = self._own_paths if command else self._user_paths
+        return {name: value for name, path in paths.items() if (value := pick(message, path, MISSING)) is not MISSING}
+
+    def _draft(self, record: ConsumerRecord, fields: dict[str, Any], own: bool) -> LabelRecord:
+        if "label" not in fields:
+            raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._written_paths['label']}")
+        label = None if fields["label"] is None else self._label(fields["label"], own)
+        text = whole_text(fields.get("title"), fields.get("text"))
+        now = clock.now()
+        sent_at = record.timestamp if 0 <= record.timestamp < now else now
+        return LabelRecord(
+            id=self._review_id(fields.get("id"), text),
+            labeler=_labeler(fields.get("labeler")),
+            label=label,
+            text=text if label else None,
+            labeled_at=min(_labeled_at(fields.get("labeled_at"), sent_at), now),
+            partition=record.partition,
+            offset=record.offset,
+            sent_at=sent_at,
+            audit=_audit(fields.get("audit")),
+        )
+
+    def _review_id(self, given: Any, text: str | None) -> str:
+        if given is not None and given != "":
+            return review_key(given)
+        if text is None:
+            paths = self._written_paths
+            raise Refused(Reason.MISSING_TEXT, f"there is no id at {paths['id']} and no text at {paths['text']}")
+        return hashlib.sha256(text.encode()).hexdigest()
+
+    def _label(self, given: Any, own: bool) -> str:
+        if isinstance(given, dict | list):
+            raise Refused(Reason.INVALID_FIELD, f"{self._written_paths['label']} holds more than one plain value")
+        name = str(given).strip().casefold().removesuffix(".0")
+        if not own and name in self._label_map:
+            name = self._label_map[name]
+        elif not own and self._stars and name in STARS:
+            name = STARS[name]
+            if name == "neutral" and not fold_label(name, self._labels):
+                raise _NoSuchClass
+        if label := fold_label(name, self._labels):
+            return label
+        hint = "; feedback.stars or feedback.label_map can say what it means" if name.isdecimal() else ""
+        raise Refused(Reason.UNKNOWN_LABEL, f"the label is not one of {', '.join(self._labels)}{hint}")
+
+
+def _command(record: ConsumerRecord) -> str | None:
+    for name, value in record.headers:
+        if name == COMMAND_HEADER and value:
+            return str(value.decode(errors="replace"))
+    return None
+
+
+def _labeler(given: Any) -> str:
+    if given is None or given == "":
+        return ANONYMOUS
+    if type(given) not in (str, int) or len(str(given)) > MAX_LABELER_CHARACTERS:
+        raise Refused(Reason.INVALID_FIELD, f"the labeler is not a name of up to {MAX_LABELER_CHARACTERS} characters")
+    return str(given)
+
+
+def _labeled_at(given: Any, otherwise: int) -> int:
+    try:
+        return otherwise if given is None else max(clock.parse_time(given), 0)
+    except ValueError:
+        raise Refused(Reason.INVALID_FIELD, "labeled_at is neither ISO 8601 nor a count since 1970") from None
+
+
+def _audit(given: Any) -> bool:
+    if given not in (None, True, False):
+        raise Refused(Reason.INVALID_FIELD, "audit is neither true nor false")
+    return bool(given)
+
+
+def _withdrawal(message: dict[str, Any]) -> Withdrawal:
+    match message:
+        case {"id": str() | None, "labeler": str() | None, "since": int() | None, "partitions": int(count), **rest}:
+            numbers_fit = 0 < count < 2**31 and abs(message["since"] or 0) < 2**63
+            if (message["id"] or message["labeler"]) and numbers_fit and not rest:
+                return Withdrawal(**message)
+    raise Refused(Reason.INVALID_FIELD, "the withdrawal names neither a review nor a labeler")
+
+
+def _restored(draft: LabelRecord, message: dict[str, Any]) -> LabelRecord:
+    """An exported record brings its decisions along, so that the counts come out as they were."""
+    match message.get("decided"):
+        case {
+            "missed": bool(missed),
+            "predicted": str() | None as predicted,
+            "scores": list() | None as scores,
+            "recipe": str() | None as recipe,
+            "reported": str() | None as reported,
+        } if all(isinstance(score, float) for score in scores or ()):
+            return draft._replace(
+                outcome=Outcome.RESTORED,
+                missed=missed,
+                predicted=predicted,
+                scores=scores,
+                recipe=recipe,
+                reported=reported,
+            )
+    raise Refused(Reason.INVALID_FIELD, "the restored label does not say what was decided about it")
+
+
+def _cut(value: Any, characters: int) -> Any:
+    huge_number = isinstance(value, int) and abs(value) >= 2**63
+    return str(value)[:characters] if isinstance(value, str) or huge_number else value
