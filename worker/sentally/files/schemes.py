@@ -1,0 +1,144 @@
+"""Decides what the values in one file's label column mean: names, stars, 0 and 1, and so on."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from sentally.files.rows import BadFile
+from sentally_model.labels import fold_label, usual_polarity
+
+SENTIMENTS = NEGATIVE, NEUTRAL, POSITIVE = ("negative", "neutral", "positive")
+SKIP = "skip"
+NO_LABEL = "no label"
+
+_TRUTH = {"true": POSITIVE, "yes": POSITIVE, "false": NEGATIVE, "no": NEGATIVE}
+_BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
+_NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,9})?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """Stands where a value has no label to map to."""
+
+    reason: str
+
+
+Scheme = dict[str, str | Skipped]
+
+
+def spelling(raw: str) -> str:
+    """The form that spellings of one value share.
+
+    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1")]
+    ['positive', '5', '4', '3.5', '1']
+    """
+    value = unicodedata.normalize("NFKC", raw[:100]).strip().casefold().removesuffix(".")
+    number = _NUMBER.fullmatch(value)
+    return f"{float(number[1].replace(',', '.')):.10g}" if number else value
+
+
+def looks_like_label(raw: str) -> bool:
+    value = spelling(raw)
+    return _is_number(value) or value in _TRUTH or fold_label(value, SENTIMENTS) is not None
+
+
+def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
+    """Maps each spelling to one of `labels` or, without them, to a label that the file itself suggests."""
+    given = {spelling(value): _target(label, labels) for value, label in label_map.items()}
+    named = {spelling(label): label for label in labels or ()}
+    scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in _BLANKS}
+    scheme |= {value: label for value in counts if (label := given.get(value) or named.get(value))}
+    rest = Counter({value: count for value, count in counts.items() if value not in scheme})
+    numbers = [value for value in rest if _is_number(value)]
+    if sum(count for value, count in counts.items() if _is_number(value)) > rest.total() / 2 and numbers:
+        alone = not any(map(_is_number, scheme))
+        scheme |= _number_scheme(sorted(numbers, key=float), alone, labels, file)
+    for value in (value for value in rest if value not in scheme):
+        scheme[value] = _word(value, counts, labels)
+    return scheme
+
+
+def _target(label: str, labels: Sequence[str] | None) -> str | Skipped:
+    if spelling(label) == SKIP:
+        return Skipped("left out by --label-map")
+    if labels is None and not _resembles(spelling(label), SENTIMENTS):
+        return fold_label(label, SENTIMENTS) or spelling(label)
+    if (folded := fold_label(label, labels or SENTIMENTS)) is None:
+        raise BadFile(f"--label-map: {label!r} is not one of {', '.join(labels or SENTIMENTS)} or {SKIP}.")
+    return folded
+
+
+def _number_scheme(values: list[str], alone: bool, labels: Sequence[str] | None, file: str) -> Scheme:
+    """`alone` says that the user mapped none of the file's numbers."""
+    numbers = set(map(float, values))
+    scale = _scale(numbers) if alone or len(numbers) > 1 else None
+    if scale is None:
+        shown = ", ".join(values[:12]) + (", …" if len(values) > 12 else "")
+        example = f"{values[0]}={NEGATIVE},{values[-1]}={POSITIVE}" if len(values) > 1 else f"{values[0]}={POSITIVE}"
+        raise BadFile(
+            f"{file}: the labels {shown} are ambiguous. Say what each means with --label-map, such as "
+            f"--label-map {example}. Mapping a value to {SKIP} leaves its rows out."
+        )
+    top_negative, least_positive, is_rating = scale
+    middle = _sentiment(NEUTRAL, labels)
+    if is_rating and (labels is None or isinstance(middle, Skipped)):
+        middle = Skipped("a middle rating, neither negative nor positive")
+    sides = {-1: _sentiment(NEGATIVE, labels), 0: middle, 1: _sentiment(POSITIVE, labels)}
+    return {value: sides[(float(value) >= least_positive) - (float(value) <= top_negative)] for value in values}
+
+
+def _scale(numbers: set[float]) -> tuple[float, float, bool] | None:
+    """The highest negative value, the lowest positive one, and whether they are ratings. None if ambiguous."""
+    if numbers in ({0}, {0, 1}):
+        return 0, 1, False
+    if numbers in ({-1}, {-1, 1}, {-1, 0, 1}):
+        return -1, 1, False
+    if numbers in ({0, 4}, {0, 2, 4}):
+        return 0, 4, False
+    if min(numbers) >= 1 and 4 < max(numbers) <= 5:
+        return 2, 4, True
+    if min(numbers) >= 1 and max(numbers) == 10 and sum(number > 5 for number in numbers) >= 3:
+        return 4, 7, True
+    return None
+
+
+def _sentiment(name: str, labels: Sequence[str] | None) -> str | Skipped:
+    """The label for a sentiment, which the model may know by another name, such as "good"."""
+    if labels is None:
+        return name
+    alike = [label for label in labels if usual_polarity(label) == usual_polarity(name) != 0]
+    return fold_label(name, labels) or (alike[0] if len(alike) == 1 else _not_among(name, labels))
+
+
+def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str | Skipped:
+    if sentiment := _TRUTH.get(value) or fold_label(value, SENTIMENTS):
+        return _sentiment(sentiment, labels)
+    if labels is not None:
+        return _not_among(value, labels)
+    far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value] and not _is_number(other)]
+    if meant := _resembles(value, [*SENTIMENTS, *far_commoner]):
+        return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
+    least = 5 if any(map(looks_like_label, counts)) else 2
+    if _is_number(value) or counts[value] < max(least, counts.total() / 100):
+        return Skipped(f"unknown label {value[:30]!r}, too rare to be a class")
+    return value
+
+
+def _not_among(value: str, labels: Sequence[str]) -> Skipped:
+    return Skipped(f"unknown label {value[:30]!r}, not one of {', '.join(labels)}")
+
+
+def _resembles(value: str, names: Sequence[str]) -> str | None:
+    """The name that `value` is probably a typing error for."""
+    if fold_label(value, names):
+        return None
+    return next(
+        iter(get_close_matches(value, [name for name in names if abs(len(name) - len(value)) <= 2], 1, 0.7)), None
+    )
+
+
+def _is_number(value: str) -> bool:
+    return _NUMBER.fullmatch(value) is not None
