@@ -1,0 +1,52 @@
+"""A sentiment model that is a function of integer counts, so that it learns and unlearns exactly.
+
+Importing this package is cheap: numpy and numba are loaded only when a name that needs them is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from sentally_model.errors import ModelError
+from sentally_model.labels import fold_label
+from sentally_model.recipe import Recipe
+
+if TYPE_CHECKING:
+    from sentally_model.constants import Constants
+    from sentally_model.explanations import Explanation, Phrase
+    from sentally_model.model import Model
+    from sentally_model.results import Lessons, Prediction, Predictions
+    from sentally_model.texts import Texts
+    from sentally_model.words import Word
+
+__all__ = [
+    "Constants",
+    "Explanation",
+    "Lessons",
+    "Model",
+    "ModelError",
+    "Phrase",
+    "Prediction",
+    "Predictions",
+    "Recipe",
+    "Texts",
+    "Word",
+    "fold_label",
+]
+
+_HOMES = {
+    "Constants": "constants",
+    "Explanation": "explanations",
+    "Lessons": "results",
+    "Model": "model",
+    "Phrase": "explanations",
+    "Prediction": "results",
+    "Predictions": "results",
+    "Texts": "texts",
+    "Word": "words",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -23,3 +23,11 @@ class BadModelFile(ModelError):
 
 class NewerModelFile(BadModelFile):
     """A model file was written by a later release."""
+
+
+class BadConstants(ModelError, ValueError):
+    """Constants are malformed, or belong to a model with other labels or another preset."""
+
+
+class UnknownWord(ModelError, ValueError):
+    """The model cannot tell about a word: it is not one of its features, or the model keeps no spellings."""

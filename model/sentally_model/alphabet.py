@@ -1,0 +1,111 @@
+"""What each Unicode character means to the tokenizer: its kind, and what it adds to a token's hash.
+
+A word's hash is a cyclic polynomial: for each letter, rotate and then xor the letter's random code. That composes, so
+one character can stand for several. "É" has the rotation and the code of "e" followed by an acute accent, and "ß"
+those of "ss". Normalising (NFKD) and case folding therefore cost the tokenizer nothing. Accents do not rotate, so
+their order does not matter.
+
+A symbol's hash is its code point, and a punctuation mark's is that of its nearest ASCII relative.
+"""
+
+import hashlib
+import unicodedata
+
+import numpy as np
+
+# A kind is a tiny state machine. Its low two bits apply between words, and the next two inside a word. Of each pair,
+# one bit says that a token begins here, and the other that we are now inside a word.
+BEGINS_TOKEN, IN_WORD = 0b01, 0b10
+SPACE = 0b00_00
+LETTER = 0b10_11
+SINGLE = 0b01_01  # a token by itself: punctuation, emoji, a character of a script without spaces
+ATTACHED = 0b10_00  # an accent, which joins the token before it, or something invisible
+# These need a closer look.
+MARKUP = 0b1_00_00
+APOSTROPHE = 0b10_00_00
+UNDESCRIBED = 0b100_00_00
+
+TURN = 7
+PUNCTUATION_END = 0x80
+CHARACTERS = 0x32400  # beyond lie only tags, variation selectors and private use
+PAGE = 128
+
+_APOSTROPHES = "'`´‘’ʼ＇\x92"
+_MARKUP = "<&:;="
+_RELATIVES = {"。": ".", "।": ".", "۔": ".", "、": ",", "،": ",", "؟": "?", "¿": "?", "¡": "!"}
+_RELATIVES_BY_CATEGORY = {"Pd": "-", "Pi": '"', "Pf": '"', "Ps": "(", "Pe": ")"}
+_INVISIBLE = (range(0xFE00, 0xFE10), range(0x1F3FB, 0x1F400), range(0x20E3, 0x20E4))  # selectors, skin tones, keycap
+_EMOJI = range(0x1F000, 0x1FB00)  # symbols, also those newer than this Python's Unicode tables
+_UNSPACED = (
+    range(0x0E00, 0x0F00),  # Thai, Lao
+    range(0x1000, 0x10A0),  # Myanmar
+    range(0x1780, 0x1800),  # Khmer
+    range(0x2E80, 0x3130),  # radicals, kana, Bopomofo
+    range(0x3400, 0xA000),  # Han
+    range(0x20000, CHARACTERS),  # rarer Han
+)
+
+kinds = np.full(CHARACTERS, UNDESCRIBED, np.uint8)
+turns = np.zeros(CHARACTERS, np.uint8)
+codes = np.zeros(CHARACTERS, np.uint64)
+
+
+def describe_page(page: int) -> None:
+    """Fills in the tables for one page of characters. All of Unicode would take a second, so pages wait until seen."""
+    for point in range(page * PAGE, (page + 1) * PAGE):
+        kind, turns[point], codes[point] = _describe(chr(point))
+        kinds[point] = kind  # last, since another thread may be reading
+
+
+def hash_of(word: str) -> int:
+    """The hash of a word that is already folded."""
+    return _compose(word)[1]
+
+
+def _describe(character: str) -> tuple[int, int, int]:
+    category = unicodedata.category(character)
+    if character in _APOSTROPHES:
+        return APOSTROPHE, 0, 0
+    if _within(character, _INVISIBLE) or (category == "Cf" and character != "\N{ZERO WIDTH SPACE}"):
+        return ATTACHED, 0, 0
+    if category[0] == "S" and not character.isascii() and character != "\N{REPLACEMENT CHARACTER}":
+        return SINGLE, 0, ord(character)
+    if ord(character) in _EMOJI:
+        return SINGLE, 0, ord(character)
+    if category[0] == "P" or (category[0] == "S" and character.isascii()):
+        return SINGLE | (MARKUP if character in _MARKUP else 0), 0, ord(_ascii_relative(character))
+    if category[0] in "LMN":
+        return _describe_letter(character)
+    return SPACE, 0, 0
+
+
+def _describe_letter(character: str) -> tuple[int, int, int]:
+    folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
+    folded = folded.replace("i\N{COMBINING DOT ABOVE}", "i")
+    if unicodedata.category(folded[0])[0] == "M":
+        return ATTACHED, *_compose(folded)
+    return SINGLE if _within(folded[0], _UNSPACED) else LETTER, *_compose(folded)
+
+
+def _compose(letters: str) -> tuple[int, int]:
+    total_turn = code = 0
+    for letter in letters:
+        turn = 0 if unicodedata.combining(letter) else TURN
+        rotated = (code << turn | code >> (64 - turn)) % 2**64
+        code = rotated ^ int.from_bytes(hashlib.blake2b(letter.encode(), digest_size=8).digest())
+        total_turn += turn
+    return total_turn % 64, code
+
+
+def _ascii_relative(mark: str) -> str:
+    plain = unicodedata.normalize("NFKD", mark)[0]
+    if plain.isascii() and plain != " ":
+        return plain
+    return _RELATIVES.get(plain) or _RELATIVES_BY_CATEGORY.get(unicodedata.category(mark), "*")
+
+
+def _within(character: str, ranges: tuple[range, ...]) -> bool:
+    return any(ord(character) in points for points in ranges)
+
+
+describe_page(0)

@@ -1,0 +1,81 @@
+"""How the hot loops are compiled, and the few processor instructions that numba has no name for.
+
+numba turns a mix of signed and unsigned 64-bit integers into floats, and checks every signed index for a negative
+value. That is why the loops spell out `u64(...)` for hashes and hot indexes.
+
+numba notices a change only in the file that defines a kernel. After editing a step or a constant that kernels in
+other files use, delete `__pycache__`.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+u64: Callable[[Any], Any] = np.uint64
+i64: Callable[[Any], Any] = np.int64
+i32: Callable[[Any], Any] = np.int32
+f32: Callable[[Any], Any] = np.float32
+
+# Without numba's runtime a loop cannot allocate, and so passing an array costs no atomic reference count.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It releases the GIL, and is cached on disk if there is a place to write."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, inlined there. Python cannot call it."""
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
+@_instruction
+def prefetch(_typing: Any, array: Any, row: Any) -> Any:
+    """Starts to load `array[row]` into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        table = context.make_array(array)(context, builder, arguments[0])
+        index = context.cast(builder, arguments[1], row, numba.intp)
+        offset = builder.mul(index, builder.extract_value(table.strides, 0))
+        address = builder.gep(builder.bitcast(table.data, ir.IntType(8).as_pointer()), [offset])
+        flag = ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], shape)
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, for every cache level, data
+
+    return numba.void(array, row), emit
+
+
+@_instruction
+def lowest_bit(_typing: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return bits(bits), lambda _context, builder, _signature, arguments: builder.cttz(arguments[0], ir.IntType(1)(0))
+
+
+@_instruction
+def either(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false`, without a branch for the processor to guess wrongly."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    result = numba.types.unliteral(if_true)
+    return result(numba.boolean, result, result), emit

@@ -1,0 +1,118 @@
+"""The integer counts that a model is made of."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from sentally_model.compiled import Array, kernel, lowest_bit, prefetch, step, u64
+from sentally_model.features import SLOTS, Features
+from sentally_model.recipe import Recipe
+from sentally_model.vocabulary import SCATTER
+
+LOOK_AHEAD = 32
+"""How many features ahead a loop asks for the rows that it will need."""
+
+_SLOTS_AT_ONCE = 1 << 17
+
+
+class Counts:
+    """How often each feature came with each label.
+
+    `table[slot, label]` counts all examples. If misses are kept, `table[slot, labels + label]` counts those alone, in
+    the same cache line. `examples` is such a row for the examples themselves. `used` is a bitmap of the slots that may
+    not be zero, so that work on the whole table costs no more than the table holds.
+    """
+
+    def __init__(self, labels: int, *, keeps_misses: bool) -> None:
+        self.labels = labels
+        self.examples = np.zeros(labels * (1 + keeps_misses), np.int64)
+        self.table = np.zeros((SLOTS, len(self.examples)), np.int32)
+        self.used = np.zeros(SLOTS // 64, np.uint64)
+
+    @classmethod
+    def of(cls, recipe: Recipe) -> Self:
+        return cls(len(recipe.labels), keeps_misses=recipe.preset == "default")
+
+    @property
+    def by_label(self) -> Array:
+        return self.examples[: self.labels]
+
+    def change(self, features: Features, labels: Array, missed: Array, amount: int) -> bool:
+        """Adds `amount` for each example. Returns whether every count is still at least zero."""
+        missed = missed & (len(self.examples) > self.labels)
+        return _change(self.table, self.used, self.examples, *features, labels, missed, amount) >= 0
+
+    def used_slots(self) -> Iterator[Array]:
+        """The slots that may not be zero, in order, some at a time."""
+        for first in range(0, SLOTS, _SLOTS_AT_ONCE):
+            slots = np.empty(_SLOTS_AT_ONCE, np.uint32)
+            if count := _list_bits(self.used, first // 64, (first + _SLOTS_AT_ONCE) // 64, slots):
+                yield slots[:count]
+
+    def fingerprint(self) -> str:
+        total = np.array([_checksum(self.table.reshape(-1))], "<u8")
+        return hashlib.sha256(total.tobytes() + self.examples.astype("<i8").tobytes()).hexdigest()[:16]
+
+    def copy(self) -> Self:
+        twin = object.__new__(type(self))
+        twin.labels, twin.examples = self.labels, self.examples.copy()
+        twin.table, twin.used = self.table.copy(), self.used.copy()
+        return twin
+
+
+@step
+def count_example(
+    table: Array, used: Array, examples: Array, slots: Array, label: int, missed: bool, amount: int
+) -> int:
+    """Counts one example. The result is negative if some count now is."""
+    miss_column = u64(len(examples) // 2 + label)
+    examples[label] += amount
+    signs = examples[label]
+    for slot in slots:
+        table[slot, u64(label)] += amount
+        signs |= table[slot, u64(label)]
+        used[slot >> 6] |= u64(1) << u64(slot & 63)
+    if missed:
+        examples[miss_column] += amount
+        signs |= examples[miss_column]
+        for slot in slots:
+            table[slot, miss_column] += amount
+            signs |= table[slot, miss_column]
+    return signs  # type: ignore[no-any-return]
+
+
+@kernel
+def _change(
+    table: Array, used: Array, examples: Array, slots: Array, bounds: Array, labels: Array, missed: Array, amount: int
+) -> int:
+    signs = 0
+    for text in range(len(labels)):
+        own = slots[bounds[text] : bounds[text + 1]]
+        for slot in own:
+            prefetch(table, slot)
+        signs |= count_example(table, used, examples, own, labels[text], missed[text], amount)
+    return signs
+
+
+@kernel
+def _list_bits(bitmap: Array, first_cell: int, last_cell: int, positions: Array) -> int:
+    count = 0
+    for cell in range(first_cell, last_cell):
+        bits = bitmap[cell]
+        while bits:
+            positions[u64(count)] = u64(cell * 64) + lowest_bit(bits)
+            bits &= bits - u64(1)
+            count += 1
+    return count
+
+
+@kernel
+def _checksum(cells: Array) -> int:
+    """The sum of each count times a random-looking odd number that stands for its place."""
+    total = u64(0)
+    for place in range(len(cells)):
+        factor = u64(place + 1) * SCATTER
+        total += u64(cells[place]) * ((factor ^ factor >> u64(31)) * SCATTER >> u64(7) | u64(1))
+    return total  # type: ignore[no-any-return]

@@ -1,0 +1,99 @@
+"""A batch of texts as UTF-8 bytes, which is what the compiled loops read."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sentally_model.errors import BadExamples
+
+MAX_TEXT_BYTES = 100_000
+"""Only this much of a text is read. The rest is ignored, and the prediction says `cut`."""
+
+BLOCK_BYTES = 128 * 1024
+"""Texts pass through the loops in blocks of about this size, which stay in the processor's cache."""
+
+_TEXTS_ENCODED_AT_ONCE = 1024
+
+
+class Texts:
+    """Text `i` is `data[starts[i]:ends[i]]`. Ranges may overlap or leave gaps, and `data` is not copied.
+
+    Bytes that are not UTF-8 read as spaces.
+
+    >>> list(Texts(b"good|bad", starts=[0, 5], ends=[4, 8]))
+    ['good', 'bad']
+    """
+
+    def __init__(self, data: bytes | bytearray | memoryview | NDArray[np.uint8], starts: ArrayLike, ends: ArrayLike):
+        self.data = np.frombuffer(memoryview(data).toreadonly(), np.uint8)  # type: ignore[arg-type]
+        self.starts = np.array(starts, np.int64)
+        self.ends = np.array(ends, np.int64)
+        if self.starts.ndim != 1 or self.starts.shape != self.ends.shape:
+            raise ValueError("every text needs one start and one end")
+        if ((self.starts < 0) | (self.starts > self.ends) | (self.ends > len(self.data))).any():
+            raise ValueError("a text's range lies outside the buffer")
+
+    @classmethod
+    def of(cls, texts: Sequence[str]) -> Self:
+        try:
+            encoded = list(map(str.encode, texts))
+        except UnicodeEncodeError:
+            encoded = [str.encode(text, errors="surrogatepass") for text in texts]
+        except TypeError as error:
+            raise BadExamples("every text must be a string") from error
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
+        ends = lengths.cumsum()
+        return cls(b"".join(encoded), ends - lengths, ends)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.decode, self.starts, self.ends)
+
+    def decode(self, start: int, end: int) -> str:
+        return self.data[start:end].tobytes().decode(errors="replace")
+
+    def take(self, which: slice | NDArray[Any]) -> Self:
+        """Some of the texts, in the given order."""
+        taken = object.__new__(type(self))
+        taken.data, taken.starts, taken.ends = self.data, self.starts[which], self.ends[which]
+        return taken
+
+    @property
+    def cut(self) -> NDArray[np.bool_]:
+        return self.ends - self.starts > MAX_TEXT_BYTES
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        """How many bytes of each text are read."""
+        return np.minimum(self.ends - self.starts, MAX_TEXT_BYTES)  # type: ignore[no-any-return]
+
+
+AnyTexts = Sequence[str] | Texts
+
+
+def batch(texts: AnyTexts) -> list[str] | Texts:
+    if isinstance(texts, str | bytes):
+        raise BadExamples("expected a list of texts, not one text")
+    return texts if isinstance(texts, Texts | list) else list(texts)
+
+
+def blocks(texts: list[str] | Texts) -> Iterator[tuple[slice, Texts]]:
+    """The texts a block at a time, each with its place in the whole."""
+    if isinstance(texts, Texts):
+        yield from _split(texts, 0)
+    else:
+        for first in range(0, len(texts), _TEXTS_ENCODED_AT_ONCE):
+            yield from _split(Texts.of(texts[first : first + _TEXTS_ENCODED_AT_ONCE]), first)
+
+
+def _split(texts: Texts, offset: int) -> Iterator[tuple[slice, Texts]]:
+    filled = (texts.sizes + 1).cumsum()
+    first = 0
+    while first < len(texts):
+        last = int(filled.searchsorted(filled[first] + BLOCK_BYTES))
+        yield slice(offset + first, offset + last), texts.take(slice(first, last))
+        first = last

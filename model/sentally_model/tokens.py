@@ -1,0 +1,106 @@
+"""The tokenizer: from UTF-8 bytes to one 64-bit hash for each word, punctuation mark and emoji."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from sentally_model import alphabet
+from sentally_model.alphabet import APOSTROPHE, BEGINS_TOKEN, IN_WORD, MARKUP, PAGE, TURN, UNDESCRIBED
+from sentally_model.compiled import Array, either, i64, kernel, step, u64
+from sentally_model.markup import BLANK, is_letter, peek, read_markup, read_utf8
+from sentally_model.texts import MAX_TEXT_BYTES, Texts
+
+START = 1
+"""The hash that stands before each text's first token."""
+
+_N = u64(alphabet.hash_of("n"))
+_TRAILING_BLANKS = re.compile(r"(?:[\s\x00-\x1f\x7f-\x9f\ufffd'’`]|<[^<>]*>?|&#?\w+;)+")
+
+
+class Tokens(NamedTuple):
+    """Text `i` has the tokens from `bounds[i]` up to `bounds[i + 1]`. The first of them is START."""
+
+    hashes: Array
+    places: Array  # where each token begins, in bytes from the start of its text
+    bounds: Array
+
+
+def tokenize(texts: Texts) -> Tokens:
+    """Normalises, folds case, drops markup, and makes "don't", "dont" and "do n't" the same word.
+
+    >>> a, b = (tokenize(Texts.of([text])).hashes for text in ("Don't<br />go, CAFÉ", "do n't go , café"))
+    >>> a.tolist() == b.tolist()
+    True
+    """
+    room = int(texts.sizes.sum()) + len(texts) + 1
+    tokens = Tokens(np.empty(room, np.uint64), np.empty(room, np.int32), np.zeros(len(texts) + 1, np.int64))
+    wanted = np.zeros(alphabet.CHARACTERS // PAGE, np.bool_)
+    tables = alphabet.kinds, alphabet.turns, alphabet.codes
+    while True:
+        _tokenize(texts.data, texts.starts, texts.ends, *tables, wanted, *tokens)
+        if not np.count_nonzero(wanted):
+            return Tokens(tokens.hashes[: tokens.bounds[-1]], tokens.places[: tokens.bounds[-1]], tokens.bounds)
+        for page in np.flatnonzero(wanted).tolist():
+            alphabet.describe_page(page)
+        wanted[:] = False
+
+
+def readable(excerpt: str) -> str:
+    """An excerpt that runs from one token up to another, with single spaces for whatever is not a token."""
+    return _TRAILING_BLANKS.sub(lambda gap: gap[0] if gap[0] in "'’" else " ", excerpt).strip(" '’") or excerpt.strip()
+
+
+@kernel
+def _tokenize(
+    data: Array, starts: Array, ends: Array,
+    kinds: Array, turns: Array, codes: Array, wanted: Array,
+    hashes: Array, places: Array, bounds: Array,
+) -> None:  # fmt: skip
+    """Plain characters take no branch: each rewrites the current token, and some move on to the next one first."""
+    for text in range(len(starts)):
+        start = at = starts[text]
+        end = min(ends[text], start + MAX_TEXT_BYTES)
+        first = token = bounds[text]
+        state, running = 0, u64(0)
+        while at < end:
+            places[u64(token + 1)] = at - start
+            point = i64(data[u64(at)])
+            at += 1
+            if point >= 0x80:
+                point, at = read_utf8(point, data, at, end)
+            kind = i64(kinds[u64(point)])
+            if kind >= MARKUP:
+                if kind & MARKUP:
+                    point, at = read_markup(point, data, at, end)
+                    kind = i64(kinds[point])
+                if kind & UNDESCRIBED:
+                    wanted[point // PAGE] = True
+                if kind & APOSTROPHE and token > first and _is_nt(data, start + places[token + 1], at, end):
+                    state = IN_WORD
+                    if running == _N and token > first + 1:
+                        token -= 1
+                        running = _rotate(hashes[token], u64(TURN)) ^ _N
+                    continue
+            move = kind >> state
+            state = move & IN_WORD
+            token += move & BEGINS_TOKEN
+            running = either(move & BEGINS_TOKEN != 0, u64(0), running)
+            running = _rotate(running, u64(turns[u64(point)])) ^ codes[u64(point)]
+            hashes[u64(token)] = running
+        hashes[first], places[first] = START, 0
+        bounds[text + 1] = token + 1
+
+
+@step
+def _rotate(bits: int, turn: int) -> int:
+    return bits << (turn & u64(63)) | bits >> (-turn & u64(63))  # type: ignore[no-any-return]
+
+
+@step
+def _is_nt(data: Array, apostrophe: int, after: int, end: int) -> bool:
+    """Whether an apostrophe, with a token before it, is that of "n't" or "n 't"."""
+    if peek(data, after, end) | 0x20 != ord("t") or is_letter(peek(data, after + 1, end)):
+        return False
+    before = apostrophe - 1 - (data[apostrophe - 1] == BLANK)
+    return peek(data, before, end) | 0x20 == ord("n")
