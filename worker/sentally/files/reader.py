@@ -9,7 +9,7 @@ from pathlib import Path
 from sentally.files.folders import read_folder
 from sentally.files.records import ARRAY_START, json_items, json_lines, read_records
 from sentally.files.rows import BadFile, FileOptions, Row, Rows
-from sentally.files.source import name_of, not_text, read_lines, whole_lines
+from sentally.files.source import name_of, not_text, read_lines, whole_lines, without_blank_end
 from sentally.files.tables import Table, find_table
 
 _JSON_LINES = {".jsonl", ".ndjson"}
@@ -29,7 +29,8 @@ def read_rows(path: Path, options: FileOptions, *, labelled: bool = False) -> Ro
         raise BadFile(f"{name}: {suffix} files are not read. Unpack it, or save it as CSV or JSON Lines.")
     rest = read_lines(path, options.encoding)
     head = _head(rest)
-    start, lines = "".join(head), chain(head, rest)
+    start = "".join(head)
+    lines: Iterator[str] = chain(head, rest)
     if start[:100].count("\0") > len(start[:100]) / 3:  # UTF-16 without its mark passes for UTF-8
         raise not_text(path, 1, options.encoding)
     if not start.strip():
@@ -40,11 +41,12 @@ def read_rows(path: Path, options: FileOptions, *, labelled: bool = False) -> Ro
         return read_records(json_lines(whole_lines(lines, name)), "line", name, options, labelled)
     if suffix == ".json" or _OBJECT_START.match(start):
         return read_records(json_items(lines, 0, name), "item", name, options, labelled)
+    lines = whole_lines(lines, name)
     if labelled or suffix in _TABLES or options.text_column:
-        return find_table(head, name, options, labelled).read(whole_lines(lines, name), name)
+        return find_table(head, name, options, labelled).read(lines, name)
     if table := _evident_table(head, name, options):
-        return table.read(whole_lines(lines, name), name)
-    rows = (Row(number, text=line.rstrip("\n")) for number, line in enumerate(whole_lines(lines, name), 1))
+        return table.read(lines, name)
+    rows = (Row(number, text=line.rstrip("\n")) for number, line in enumerate(without_blank_end(lines), 1))
     return Rows(rows, "a review on each line")
 
 

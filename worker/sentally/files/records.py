@@ -45,7 +45,7 @@ def _is_rounded(value: Any) -> bool:
 def _lenient(line: str) -> Any:
     """The standard parser takes what Python's exporters write and orjson refuses: NaN and half an emoji."""
     try:
-        return json.loads(line.lstrip("\ufeff"), strict=False)
+        return json.loads(line.lstrip("\ufeff").rstrip().removesuffix(","), strict=False)
     except (ValueError, RecursionError):
         return _NOT_JSON
 

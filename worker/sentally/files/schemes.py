@@ -16,7 +16,7 @@ NO_LABEL = "no label"
 
 _TRUTH = {"true": POSITIVE, "yes": POSITIVE, "false": NEGATIVE, "no": NEGATIVE}
 _BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
-_NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,9})?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
+_NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
 
 
 @dataclass(frozen=True)

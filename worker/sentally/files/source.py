@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import repeat
 from pathlib import Path
 from typing import BinaryIO
 
@@ -45,6 +46,18 @@ def whole_lines(lines: Iterator[str], name: str) -> Iterator[str]:
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_ROW_CHARACTERS:
             raise BadFile(f"{name}, line {number}: a row may have up to {MAX_ROW_CHARACTERS:,} characters.")
+        yield line
+
+
+def without_blank_end(lines: Iterator[str]) -> Iterator[str]:
+    """Where a line is a review, a blank one keeps its place, unless only blank ones follow."""
+    blanks = 0
+    for line in lines:
+        if line.isspace():
+            blanks += 1
+            continue
+        yield from repeat("\n", blanks)
+        blanks = 0
         yield line
 
 

@@ -9,6 +9,7 @@ from sentally.files.cells import split_cells
 from sentally.files.columns import Columns, find_columns, no_such_column, refuse_twins
 from sentally.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows, with_title
 from sentally.files.schemes import looks_like_label
+from sentally.files.source import without_blank_end
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
 _MOST_ROWS_ABOVE_HEADER = 20
@@ -16,7 +17,7 @@ _MOST_ROWS_ABOVE_HEADER = 20
 _Sample = list[tuple[int, list[str]]]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     """How a file's rows are laid out. `header_line` is 0 when there is no header."""
 
@@ -25,10 +26,16 @@ class Table:
     columns: Columns
     header_line: int
 
+    def __post_init__(self) -> None:
+        if len(self.names) == 1:  # then a comma is part of the text
+            self.separator = "\t"
+
     def read(self, lines: Iterator[str], name: str) -> Rows:
         header = f"header on line {self.header_line}" if self.header_line else "no header"
-        layout = f"{SEPARATORS[self.separator]}, {header}, {self.columns.describe(self.names)}"
-        return Rows(self._rows(islice(lines, self.header_line, None), name), layout)
+        lines, columns = islice(lines, self.header_line, None), self.columns.describe(self.names)
+        if len(self.names) == 1:
+            return Rows(self._rows(without_blank_end(lines), name), f"one column, {header}")
+        return Rows(self._rows(lines, name), f"{SEPARATORS[self.separator]}, {header}, {columns}")
 
     def _rows(self, lines: Iterator[str], name: str) -> Iterator[Row]:
         width = len(self.names)
@@ -84,8 +91,6 @@ def _with_header(separator: str, sample: _Sample, options: FileOptions, labelled
             continue
         if columns.missing(options, labelled) or _is_above_the_table(names, sample[at + 1 :], labelled):
             continue
-        if len(names) == 1 and at > 0:  # a review that reads "Comments" is no header
-            return None
         last_line = number + sum(name.count("\n") for name in names)
         return Table(separator, names, columns, last_line)
     return None
@@ -115,7 +120,9 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
         label = columns.label if options.label_column else with_labels[0] if len(with_labels) == 1 else None
         if label in filled:
             columns = replace(columns, text=filled[filled[0] == label], label=label)
-    return None if columns.missing(options, labelled) else Table(separator, names, columns, 0)
+    if columns.missing(options, labelled):
+        return None
+    return Table(separator, names, columns, 0)
 
 
 def _holds_labels(cells: list[str]) -> bool:
