@@ -1,0 +1,44 @@
+import os
+import re
+import subprocess
+import sys
+
+import pexpect
+import psutil
+import pytest
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """With settings of the user's that would break the demo, were they read."""
+    theirs = {"SENTALLY_CONFIG": "missing.toml", "SENTALLY_TOPICS__REVIEWS": "theirs", "SENTALLY_NO__SUCH": "1"}
+    return os.environ | theirs | {"TMPDIR": str(tmp_path), "TERM": "xterm"}
+
+
+def test_accuracy_climbs_and_nothing_is_left(tmp_path, environment):
+    command = [sys.executable, "-m", "sentally", "demo", "--seconds", "4"]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "\x1b" not in done.stdout
+    before, after = re.search(r"never taught: ([\d.]+)% with no labels, ([\d.]+)% after", done.stdout).groups()
+    assert float(after) > float(before) + 3
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_closing_the_terminal_on_the_users_data_leaves_nothing(tmp_path, environment):
+    data = tmp_path / "mine.csv"
+    rows = [f"\x1b[5m[/] parcel {n} was {word},{word}" for n in range(10) for word in ("early", "late", "lost")]
+    data.write_text("\n".join(["text,label", *rows]))
+    command = ["-m", "sentally", "demo", "--data", data.name]
+    screen = pexpect.spawn(sys.executable, command, env=environment, cwd=tmp_path, encoding="utf-8", timeout=240)
+    try:
+        screen.expect_exact("Accuracy on 9 reviews never taught")
+        screen.expect_exact(r"\x1b[5m[/] parcel")
+        processes = [psutil.Process(screen.pid), *psutil.Process(screen.pid).children(recursive=True)]
+    finally:
+        screen.ptyproc.fileobj.close()  # as a closed window does: the kernel sends SIGHUP, and writes fail
+
+    assert len(processes) > 2
+    assert psutil.wait_procs(processes, timeout=20)[1] == []
+    assert list(tmp_path.iterdir()) == [data]

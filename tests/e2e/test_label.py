@@ -1,0 +1,105 @@
+"""`sentally label` in a pseudo-terminal, on real Kafka."""
+
+import getpass
+import io
+import os
+import signal
+import subprocess
+import sys
+
+import pexpect
+import pytest
+
+from support.audit import AuditTopics, audit_reviews
+
+PAGE_DOWN = "\x1b[6~"
+
+
+@pytest.fixture
+def topics(bootstrap):
+    return AuditTopics(bootstrap)
+
+
+@pytest.fixture
+def sit_down(topics):
+    screens = []
+
+    def spawn(*arguments, **variables):
+        environment = os.environ | topics.environment | {"TERM": "xterm"} | variables
+        command = ["-m", "sentally", "label", *arguments]
+        screens.append(pexpect.spawn(sys.executable, command, env=environment, encoding="utf-8", timeout=30))
+        screens[-1].logfile_read = io.StringIO()
+        return screens[-1]
+
+    yield spawn
+    for screen in screens:
+        screen.close(force=True)
+
+
+def press(screen, key, then):
+    screen.send(key)
+    screen.expect_exact(then)
+
+
+def test_label_skip_and_undo_send_what_was_shown(topics, sit_down):
+    topics.offer(*audit_reviews(3))
+    screen = sit_down()
+    screen.expect_exact("review number 0.")
+    press(screen, "u", then="Nothing to undo")
+    press(screen, "1", then="review number 1.")
+    press(screen, "u", then="review number 0.")
+    press(screen, "2", then="review number 1.")
+    press(screen, "s", then="review number 2.")
+    press(screen, "u", then="review number 1.")
+    press(screen, "1111", then="review number 2.")
+    press(screen, "s", then="The queue is empty")
+    topics.offer({"id": "late", "text": "a late arrival", "audit": False})
+    screen.expect_exact("a late arrival")
+    press(screen, "q", then="2 labelled, 1 skipped.")
+
+    me = {"labeler": getpass.getuser()}
+    assert screen.wait() == 0
+    assert topics.feedback() == [
+        {"id": "r0", "text": "review number 0.", "audit": True, "label": "negative"} | me,
+        {"id": "r0", "label": None} | me,
+        {"id": "r0", "text": "review number 0.", "audit": True, "label": "positive"} | me,
+        {"id": "r1", "text": "review number 1.", "audit": False, "label": "negative"} | me,
+    ]
+
+
+def test_two_labelers_share_one_partition_and_a_killed_one_resumes(topics, sit_down):
+    topics.offer(*audit_reviews(4))
+    first = sit_down("--labeler", "first")
+    first.expect_exact("review number 0.")
+    second = sit_down("--labeler", "second")
+    second.expect_exact("review number 1.")
+    press(first, "1", then="review number 2.")
+    first.kill(signal.SIGKILL)
+    press(second, "2", then="review number 3.")
+    press(second, "2", then="The queue is empty")
+
+    first = sit_down("--labeler", "first")
+    first.expect_exact("review number 2.")
+    press(first, "1", then="The queue is empty")
+    press(first, "\x03", then="1 labelled, 0 skipped.")
+
+    sent = [(message["id"], message["labeler"]) for message in topics.feedback()]
+    assert sent == [("r0", "first"), ("r1", "second"), ("r3", "second"), ("r2", "first")]
+
+
+def test_a_long_review_with_escapes_and_markup_is_shown_as_text_and_sent_whole(topics, sit_down):
+    text = "\x1b]0;title\x07 [bold]loud[/bold] [/] :smile: \x9b2J\n" + "more\n" * 20 + "the end"
+    topics.offer({"id": "\x1b[5m[red]", "text": text, "audit": True})
+    screen = sit_down(SENTALLY_MODEL__LABELS="a,b,c,d,e,f")
+    screen.expect_exact(r"\x1b]0;title\x07 [bold]loud[/bold] [/] :smile: \x9b2J")
+    press(screen, PAGE_DOWN, then="the end")
+    press(screen, "3", then="The queue is empty")
+
+    assert not any(code in screen.logfile_read.getvalue() for code in ("\x1b]0", "\x07", "\x9b", "\x1b[5m"))
+    assert [(message["text"], message["label"]) for message in topics.feedback()] == [(text, "c")]
+
+
+def test_without_a_terminal_it_says_so():
+    done = subprocess.run([sys.executable, "-m", "sentally", "label"], capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "needs a terminal" in done.stderr

@@ -1,0 +1,92 @@
+"""What the demo runs on: a broker and a real worker process, in a folder that is removed afterwards."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import orjson
+
+from sentally.broker import HOST, LocalBroker, TetheredProcess, free_port
+from sentally.errors import SentallyError
+from sentally.kafka.cluster import open_cluster
+from sentally.kafka.topics import create_inputs, create_outputs
+from sentally.settings import ENV_PREFIX, Settings
+
+
+class WorkerFailed(SentallyError):
+    """The demo's worker ended by itself."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    settings: Settings
+    broker: LocalBroker
+    worker: TetheredProcess
+
+    @property
+    def metrics_url(self) -> str:
+        return f"http://{HOST}:{self.settings.http.port}/metrics"
+
+    def check(self) -> None:
+        """Raises a SentallyError, with the end of its log, if the broker or the worker has ended."""
+        self.broker.check()
+        if not self.worker.running:
+            raise WorkerFailed(f"The demo's worker stopped. The end of its log:\n{self.worker.last_words()}")
+
+    def labels_learned(self) -> int | None:
+        """None if the worker does not answer just now."""
+        status = self._get("/status")
+        return sum(orjson.loads(status)["labels"].values()) if status else None
+
+    def await_worker(self) -> None:
+        while self._get("/readyz") is None:
+            self.check()
+            time.sleep(0.1)
+
+    def _get(self, path: str) -> bytes | None:
+        # Not urllib, which would send this to the user's HTTP proxy.
+        with closing(HTTPConnection(HOST, self.settings.http.port, timeout=2)) as connection:
+            try:
+                connection.request("GET", path)
+                response = connection.getresponse()
+                return response.read() if response.status == 200 else None
+            except (OSError, HTTPException):
+                return None
+
+
+@contextmanager
+def open_stage(labels: Sequence[str], say: Callable[[str], None]) -> Iterator[Stage]:
+    """Blocks until the worker is ready. Uses free ports, and none of the user's settings."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="sentally-demo-")))
+        say("Starting Kafka (the first run downloads it, about 45 MB)")
+        broker = LocalBroker(folder / "kafka")
+        stack.callback(broker.kill)  # nothing here is worth a clean shutdown
+        broker.start()
+
+        sections = {
+            "kafka": {"bootstrap_servers": broker.address},
+            "model": {"labels": list(labels)},
+            "http": {"port": free_port()},
+            "audit": {"sample_share": 0, "uncertain_share": 0},  # held-out reviews must reach no labeler
+            "log": {"format": "text"},
+        }
+        settings = Settings.model_validate(sections)
+        with open_cluster(settings.kafka) as cluster:
+            create_inputs(cluster, settings.topics, partitions=1)
+            create_outputs(cluster, settings.topics)
+
+        say("Starting the worker (the first run compiles its loops)")
+        environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ENV_PREFIX)}
+        environment |= {ENV_PREFIX + name.upper(): orjson.dumps(keys).decode() for name, keys in sections.items()}
+        worker = TetheredProcess([sys.executable, "-m", "sentally", "run"], folder / "worker.log", environment)
+        stack.callback(worker.kill)
+        stage = Stage(settings, broker, worker)
+        stage.await_worker()
+        yield stage

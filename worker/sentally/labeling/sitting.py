@@ -1,0 +1,49 @@
+"""What a labeler can do with the review in front of them."""
+
+from collections import Counter, deque
+from typing import NamedTuple
+
+from sentally.feedback_sender import FeedbackSender
+from sentally.labeling.queue import AuditQueue, Review
+
+MAX_UNDOS = 100  # as many held reviews still fit the 4 kB that brokers allow an offset's metadata
+
+
+class Decision(NamedTuple):
+    review: Review
+    label: str | None  # None if it was skipped
+
+
+class Sitting:
+    """One run of `sentally label`. Steps are ordered so that a crash can show a review again, but never lose one."""
+
+    def __init__(self, queue: AuditQueue, sender: FeedbackSender, labeler: str) -> None:
+        self._queue, self._sender = queue, sender
+        self._history: deque[Decision] = deque(maxlen=MAX_UNDOS)
+        self.labeler = labeler
+        self.tally: Counter[str | None] = Counter()
+
+    def decide(self, review: Review, label: str | None) -> None:
+        """Labels the current review, or with None skips it. Raises Refused if it is too large to send."""
+        if label is not None:
+            self._sender.label(label, labeler=self.labeler, id=review.id, text=review.text, audit=review.audit)
+            self._sender.flush()
+        self._queue.finish()
+        self._history.append(Decision(review, label))
+        self.tally[label] += 1
+
+    def undo(self) -> Decision | None:
+        """Takes back the last decision, if there is one, and makes its review the current one."""
+        if not self._history:
+            return None
+        review, label = decision = self._history.pop()
+        self._queue.put_back(review)
+        if label is not None:
+            self._sender.label(None, labeler=self.labeler, id=review.id)
+            self._sender.flush()
+        self.tally[label] -= 1
+        return decision
+
+    def summary(self) -> str:
+        skipped = self.tally[None]
+        return f"{self.tally.total() - skipped:,} labelled, {skipped:,} skipped"
