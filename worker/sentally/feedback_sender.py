@@ -26,7 +26,7 @@ class FeedbackSender:
         self._producer, self._topic, self._partitions = producer, topic, partitions
         self._waiting: list[Sent] = []
         self._waiting_bytes = 0
-        self.sent: dict[TopicPartition, set[int]] = {}  # the offsets of the acknowledged messages
+        self.sent: dict[TopicPartition, range] = {}  # from our first acknowledged offset to our last
 
     def label(self, label: str | None, *, labeler: str, **fields: Any) -> None:
         """Sends a label, or with None retracts it. `fields` are feedback's others: id, text, audit, labeled_at.
@@ -46,7 +46,8 @@ class FeedbackSender:
     def flush(self) -> None:
         """Blocks until the broker has everything sent so far. Raises KafkaError."""
         for receipt in acknowledged(self._waiting):
-            self.sent.setdefault(receipt.topic_partition, set()).add(receipt.offset)
+            earlier = self.sent.get(receipt.topic_partition)
+            self.sent[receipt.topic_partition] = range(earlier.start if earlier else receipt.offset, receipt.offset + 1)
         self._waiting, self._waiting_bytes = [], 0
 
     def _send(self, command: Command, message: dict[str, Any], partition: int | None = None) -> None:

@@ -1,8 +1,10 @@
 """Settings: the defaults, then a TOML file, then `SENTALLY_<SECTION>__<KEY>`, then flags."""
 
+import json
 import os
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -18,12 +20,12 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
-from sentally_model.labels import fold_label
-from sentally_model.recipe import Recipe
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from sentally.errors import BadSettings
-from sentally.messages.fields import parse_path
+from sentally.messages.fields import parse_path, pass_through_names
+from sentally_model.labels import fold_label
+from sentally_model.recipe import Recipe
 
 ENV_PREFIX = "SENTALLY_"
 
@@ -128,6 +130,12 @@ class Reviews(Section):
     key_is_id: bool = False
     pass_through: Annotated[tuple[FieldPath, ...], BeforeValidator(_split_commas)] = ()
 
+    @field_validator("pass_through")
+    @classmethod
+    def _names_are_free(cls, paths: tuple[str, ...]) -> tuple[str, ...]:
+        pass_through_names(paths)
+        return paths
+
 
 class Feedback(Section):
     """Where feedback's fields are, and how its labels are written."""
@@ -197,7 +205,7 @@ class Settings(Section):
 class _Environment(BaseSettings, Settings):
     """Only read from, so that `Settings()` itself never depends on the environment."""
 
-    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_nested_delimiter="__")
+    model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_nested_delimiter="__", enable_decoding=False)
 
 
 def load_settings(config: Path | None = None, overrides: dict[str, Any] | None = None) -> Settings:
@@ -224,15 +232,22 @@ def _read_file(config: Path) -> dict[str, Any]:
 
 
 def _read_environment() -> list[tuple[str, str, Any]]:
+    """Variables that name no section are not ours: Kubernetes sets `SENTALLY_PORT`, for one."""
     for name in os.environ:
         section, nested, _ = name.removeprefix(ENV_PREFIX).lower().partition("__")
-        if name.startswith(ENV_PREFIX) and nested and section not in Settings.model_fields:
-            raise BadSettings(f"{name}: no such section, only {', '.join(Settings.model_fields)}")
-    try:
-        sections = EnvSettingsSource(_Environment)()
-        return [(section, key, value) for section, keys in sections.items() for key, value in keys.items()]
-    except (SettingsError, AttributeError) as error:
-        raise BadSettings(f"cannot read the settings in the environment: {error}") from None
+        if name.startswith(ENV_PREFIX) and bool(nested) != (section in Settings.model_fields):
+            sections = ", ".join(Settings.model_fields)
+            raise BadSettings(f"{name} is not {ENV_PREFIX}<SECTION>__<KEY> with a section among {sections}")
+    found = EnvSettingsSource(_Environment)()
+    return [(section, key, _from_json(key, value)) for section, keys in found.items() for key, value in keys.items()]
+
+
+def _from_json(key: str, value: Any) -> Any:
+    """Lists and tables are written as JSON. What is not JSON is left for its setting to read or refuse."""
+    if isinstance(value, str) and value.startswith(("[", "{")) and not key.endswith("password"):
+        with suppress(ValueError):
+            return json.loads(value)
+    return value
 
 
 def _describe(error: Any) -> str:

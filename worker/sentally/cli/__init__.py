@@ -5,6 +5,7 @@ from importlib import import_module
 
 import typer
 
+from sentally.cli.labels import labels
 from sentally.errors import SentallyError
 from sentally_model.errors import ModelError
 
@@ -25,17 +26,17 @@ for panel, names in COMMANDS.items():
             app.command(rich_help_panel=panel)(getattr(import_module(f"sentally.cli.{name}"), name))
         except ModuleNotFoundError:  # until every command has landed
             continue
-
-
-@app.callback()
-def _root() -> None:
-    pass
+app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
 
 
 def main() -> None:
     try:
         app()
-    except (SentallyError, ModelError) as error:
+    except Exception as error:
+        from kafka.errors import KafkaError
+
         from sentally.terminal import printable
 
+        if not isinstance(error, SentallyError | ModelError | KafkaError | OSError):
+            raise
         sys.exit(f"error: {printable(str(error))}")

@@ -1,9 +1,12 @@
 """Options that several commands take."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from sentally import clock
 
 if TYPE_CHECKING:
     from sentally.settings import Settings
@@ -17,6 +20,21 @@ BootstrapServers = Annotated[
     typer.Option("--bootstrap-servers", "-b", metavar="HOST:PORT,…", help="Overrides kafka.bootstrap_servers."),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _parse_since(written: str) -> int:
+    if ago := re.fullmatch(r"(\d{1,6})([smhd])", written):
+        return max(clock.now() - int(ago[1]) * _UNIT_SECONDS[ago[2]] * 1000, 0)
+    try:
+        return max(clock.parse_time(written), 0)
+    except ValueError:
+        raise typer.BadParameter("write a time such as 2026-03-01T14:00+01:00, or an age such as 90m or 2d") from None
+
+
+def since_option(what: str) -> Any:
+    help_ = f"{what} A time such as 2026-03-01T14:00 (UTC unless it says otherwise), or an age such as 90m or 2d."
+    return typer.Option(parser=_parse_since, metavar="TIME", help=help_)
 
 
 def cluster_settings(

@@ -8,11 +8,11 @@ from typing import Any
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally import clock
-from sentally.kafka.clients import MAX_VALUE_BYTES
-from sentally.messages.dead_letters import Reason, Refused
+from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
 from sentally.messages.fields import MISSING, parse_path, pick
 from sentally.messages.label_log import LabelRecord, Outcome
+from sentally.messages.review_reader import MAX_RECORD_BYTES
 from sentally.messages.reviews import review_key, whole_text
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label
@@ -66,8 +66,8 @@ class FeedbackReader:
         """
         if record.value is None:
             return None
-        if len(record.value) > MAX_VALUE_BYTES:
-            raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_VALUE_BYTES} bytes")
+        if len(record.value) > MAX_RECORD_BYTES:
+            raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_RECORD_BYTES >> 20} MiB")
         message, command = decode(record.value), _command(record)
         if command == Command.WITHDRAW:
             return _withdrawal(message)
@@ -77,8 +77,12 @@ class FeedbackReader:
             return None
         return _restored(draft, message) if command == Command.RESTORE else draft
 
-    def fields(self, record: ConsumerRecord) -> dict[str, Any]:
-        """What a dead letter may keep: only the plain values that we read, as tools put secrets in the others."""
+    def dead_letter(self, record: ConsumerRecord, refused: Refused) -> tuple[bytes, bytes]:
+        """Its value and key. It keeps only the plain fields that we read, as tools put secrets in the others."""
+        place = record.topic, record.partition, record.offset
+        return dead_letter(refused, *place, fields=self._plain_fields(record)), "-".join(map(str, place)).encode()
+
+    def _plain_fields(self, record: ConsumerRecord) -> dict[str, Any]:
         try:
             fields = self._pick(decode(record.value), _command(record))
         except Refused:
@@ -165,9 +169,9 @@ def _withdrawal(message: dict[str, Any]) -> Withdrawal:
     match message:
         case {"id": str() | None, "labeler": str() | None, "since": int() | None, "partitions": int(count), **rest}:
             numbers_fit = 0 < count < 2**31 and abs(message["since"] or 0) < 2**63
-            if (message["id"] or message["labeler"]) and numbers_fit and not rest:
+            if bool(message["id"]) != bool(message["labeler"]) and numbers_fit and not rest:
                 return Withdrawal(**message)
-    raise Refused(Reason.INVALID_FIELD, "the withdrawal names neither a review nor a labeler")
+    raise Refused(Reason.INVALID_FIELD, "a withdrawal names either one review or one labeler")
 
 
 def _restored(draft: LabelRecord, message: dict[str, Any]) -> LabelRecord:

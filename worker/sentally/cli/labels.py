@@ -1,0 +1,147 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sentally.cli.options import BootstrapServers, Config, Yes, cluster_settings, since_option
+from sentally.errors import BadState
+
+if TYPE_CHECKING:
+    from sentally.settings import Settings
+
+labels = typer.Typer(help="Look at, take back, save and restore the labels.", no_args_is_help=True)
+
+
+@labels.command()
+def stats(
+    json: Annotated[bool, typer.Option("--json", help="For programs.")] = False,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Count the labels by label and labeler, and show disagreements."""
+    import orjson
+
+    from sentally.labels.current import read_log
+    from sentally.labels.stats import count_labels, show_stats
+
+    with read_log(cluster_settings(config, bootstrap_servers)) as replica:
+        found = count_labels(replica.store.reviews())
+    if json:
+        typer.echo(orjson.dumps(found))
+    else:
+        show_stats(found)
+
+
+@labels.command()
+def retract(
+    review: Annotated[str, typer.Argument(metavar="ID")],
+    yes: Yes = False,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Take back every labeler's label of one review."""
+    _withdraw(cluster_settings(config, bootstrap_servers), yes, review=review)
+
+
+@labels.command()
+def revoke(
+    labeler: Annotated[str, typer.Option(metavar="NAME", help="As `labels stats` shows it.")],
+    since: Annotated[int | None, since_option("Only labels given from then on.")] = None,
+    yes: Yes = False,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Take back a labeler's or an import's work, also what is still queued. Others' labels apply again."""
+    _withdraw(cluster_settings(config, bootstrap_servers), yes, labeler=labeler, since=since)
+
+
+def _withdraw(
+    settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
+) -> None:
+    from sentally.labels.current import read_log
+    from sentally.labels.receipt import open_errand, report
+    from sentally.labels.undo import rehearse, show_effect
+    from sentally.messages.feedback import Withdrawal
+    from sentally.terminal import stdout
+
+    if not (review or labeler):
+        raise typer.BadParameter("the name is empty")
+    with open_errand(settings) as errand:
+        queued = errand.queued()  # before the log is read, so that nothing passes from one to the other unseen
+        with read_log(settings) as replica:
+            effect = rehearse(Withdrawal(review, labeler, since, partitions=1), replica.store)
+        if not effect.retracted and not queued:
+            stdout.print("No live label matches, and no feedback is queued: there is nothing to take back.")
+            return
+        show_effect(effect, queued)
+        if not yes:
+            typer.confirm("Take them back? This cannot be undone", abort=True)
+        errand.sender.withdraw(id=review, labeler=labeler, since=since)
+        stdout.print(report(errand.wait(), 0, settings))
+
+
+@labels.command()
+def export(
+    file: Annotated[Path, typer.Argument(help="JSON Lines, gzipped if it ends in .gz; - for standard output.")] = Path(
+        "-"
+    ),
+    state_dir: Annotated[Path | None, typer.Option(help="Read a stopped worker's state folder, not Kafka.")] = None,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Write every label to a file that `train` reads and `labels restore` brings back."""
+    from sentally.labels.backup import export_to
+    from sentally.labels.current import read_log, read_state
+    from sentally.terminal import stderr
+
+    if state_dir:
+        with read_state(state_dir) as store:
+            count = export_to(file, store)
+    else:
+        with read_log(cluster_settings(config, bootstrap_servers)) as replica:
+            count = export_to(file, replica.store)
+    stderr.print(f"Exported {count:,} records.")
+
+
+@labels.command()
+def restore(
+    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="What `labels export` wrote.")],
+    merge: Annotated[bool, typer.Option("--merge", help="Add to a log that has labels; the newer wins.")] = False,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
+    from sentally.labels.backup import check_export, read_export
+    from sentally.labels.receipt import open_errand, report
+    from sentally.terminal import progress, stdout
+
+    settings, count = cluster_settings(config, bootstrap_servers), check_export(file)
+    with open_errand(settings) as errand:
+        if not errand.log_was_empty and not merge:
+            raise BadState(f"the label log {settings.topics.labels} is not empty: use --merge to add to it")
+        with progress("Sending", count) as advance:
+            for message in read_export(file):
+                errand.sender.restore(message)
+                advance(1)
+        stdout.print(report(errand.wait(), count, settings))
+
+
+@labels.command()
+def snapshot(
+    file: Annotated[Path | None, typer.Argument(metavar="MODEL", help="The model file to write.")] = None,
+    model: Annotated[Path | None, typer.Option(metavar="MODEL", help="The same, as `train` takes it.")] = None,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Write a model file that predicts exactly as the workers do now."""
+    from sentally.labels.current import read_log, require_workers_recipe
+    from sentally.terminal import printable, stdout
+
+    if not (target := file or model):
+        raise typer.BadParameter("name the model file to write")
+    with read_log(cluster_settings(config, bootstrap_servers)) as replica:
+        require_workers_recipe(replica)
+        replica.model.save(target)
+    stdout.print(
+        f"Wrote {printable(str(target))}: version {replica.version}, fingerprint {replica.model.fingerprint()}."
+    )

@@ -1,0 +1,1 @@
+"""Applying the label log: the only thing that changes the served model."""

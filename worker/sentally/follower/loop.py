@@ -1,0 +1,122 @@
+"""The follower's loop: catch up, then stay up to date, with a checkpoint now and then."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from sentally import clock, metrics
+from sentally.errors import BadSettings
+from sentally.follower.folder import StateFolder
+from sentally.follower.reader import LogReader, open_log
+from sentally.follower.replica import Replica
+from sentally.follower.store import is_damage
+from sentally.kafka.cluster import Topic, open_cluster
+from sentally.kafka.positions import Lag
+from sentally.loop import Loop
+from sentally.messages.label_log import Outcome
+from sentally.served import Served
+from sentally.settings import Settings
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 60
+ERASE_SECONDS = 2  # a retracted text stays on disk until the next checkpoint
+
+
+class Follower(Loop):
+    """After a failure it starts over from the last checkpoint, while the scorer keeps the model that it has."""
+
+    def __init__(self, settings: Settings, folder: StateFolder) -> None:
+        super().__init__()
+        self._settings, self._folder = settings, folder
+        self.served: Served | None = None  # set once the first catch-up is done
+        self._replica: Replica | None = None  # set while it is up to date
+        self._changed = threading.Condition()
+        self._saved_position = 0
+        self._damaged = False
+
+    def replica_when(self, condition: Callable[[Replica], bool], seconds: float) -> Replica | None:
+        """Blocks until the replica is following and meets the condition, or gives None after `seconds`."""
+        with self._changed:
+            met = self._changed.wait_for(lambda: self._replica and condition(self._replica), seconds)
+            return self._replica if met else None
+
+    def report_damage(self) -> None:
+        """Another reader of the store found it damaged."""
+        self._damaged = True
+
+    def session(self) -> None:
+        with open_cluster(self._settings.kafka) as cluster:
+            topic = cluster.require(self._settings.topics.labels)
+            (readable,), (end,) = cluster.ends(topic).values(), cluster.ends(topic, committed=False).values()
+        lag = Lag()
+        try:
+            replica = self._open(topic, end)
+            with closing(replica.store), open_log(self._settings.kafka, topic, replica) as reader:
+                if self._catch_up(reader, replica, topic, readable, lag):
+                    self._follow(reader, replica, topic, lag)
+                self._checkpoint(replica, topic)
+        except sqlite3.DatabaseError as error:
+            self._damaged = is_damage(error)
+            raise
+        finally:
+            self._publish(None)
+
+    def _open(self, topic: Topic, end: int) -> Replica:
+        replica = self._folder.open(self._settings.model, topic, end, damaged=self._damaged)
+        self._damaged, self._saved_position = False, replica.position
+        return replica
+
+    def _catch_up(self, reader: LogReader, replica: Replica, topic: Topic, end: int, lag: Lag) -> bool:
+        began = time.monotonic()
+        while replica.position < end:
+            if not self.running():
+                return False
+            reader.advance()
+            lag.show(reader.consumer, {reader.partition: replica.position})
+        replica.settle()
+        if not self.served:
+            self._refuse_removed_labels(replica)
+        self._checkpoint(replica, topic)  # on a disk that is still full, fail now and stay marked as stale
+        served = self.served or replica.served
+        replica.serve(served)
+        self.served = served
+        log.info("caught up with the label log at version %d in %.1f s", replica.version, time.monotonic() - began)
+        return True
+
+    def _follow(self, reader: LogReader, replica: Replica, topic: Topic, lag: Lag) -> None:
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        while self.running():
+            if self._damaged:
+                raise sqlite3.DatabaseError("the learner found the store damaged")
+            self._publish(replica)
+            if time.monotonic() >= due:
+                self._checkpoint(replica, topic)
+                due = time.monotonic() + CHECKPOINT_SECONDS
+            labels = reader.advance()
+            if reader.at_end:
+                replica.settle()
+            lag.show(reader.consumer, {reader.partition: replica.position})
+            if labels:
+                now = clock.now()
+                metrics.FEEDBACK_DELAY.observe([(now - label.sent_at) / 1000 for label in labels])
+            if any(label.outcome == Outcome.RETRACTED for label in labels):
+                due = min(due, time.monotonic() + ERASE_SECONDS)
+
+    def _publish(self, replica: Replica | None) -> None:
+        metrics.MODEL_STALE.set(replica is None)
+        with self._changed:
+            self._replica = replica
+            self._changed.notify_all()
+
+    def _checkpoint(self, replica: Replica, topic: Topic) -> None:
+        if replica.position != self._saved_position:
+            self._folder.checkpoint(replica, topic)
+            self._saved_position = replica.position
+
+    def _refuse_removed_labels(self, replica: Replica) -> None:
+        if removed := sorted(set(replica.store.labels_in_use()) - set(self._settings.model.labels)):
+            raise BadSettings(f"model.labels lacks {', '.join(removed)}, which the label log still has in use")

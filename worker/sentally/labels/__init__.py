@@ -1,0 +1,1 @@
+"""What the `teach` and `labels` commands do."""

@@ -1,0 +1,46 @@
+"""Feedback that has been fetched and waits its turn."""
+
+from collections import deque
+
+from kafka import KafkaConsumer, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+
+from sentally.kafka.clients import REQUEST_SECONDS
+from sentally.kafka.positions import poll, positions
+
+BATCH_RECORDS = 2000
+
+
+class Inbox:
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        """Goes back to the committed offsets. Call it after fencing, when no earlier learner can move them."""
+        self._consumer = consumer
+        self._partitions = consumer.assignment()
+        self.waiting: deque[ConsumerRecord] = deque()
+        self.committed: dict[TopicPartition, int] = {}
+        for partition in self._partitions:
+            offset = consumer.committed(partition, timeout_ms=REQUEST_SECONDS * 1000)
+            if isinstance(offset, int):
+                consumer.seek(partition, offset)
+            else:
+                consumer.seek_to_beginning(partition)
+                offset = 0
+            self.committed[partition] = offset
+        self._fetched = dict(self.committed)
+
+    def refill(self, seconds: float) -> None:
+        """Polls, which keeps us in the group even while earlier feedback is still waiting."""
+        owned = self._partitions & self._consumer.assignment()
+        (self._consumer.pause if self.waiting else self._consumer.resume)(*owned)
+        for records in poll(self._consumer, 0 if self.waiting else seconds, BATCH_RECORDS).values():
+            self.waiting.extend(records)
+        self._fetched |= positions(self._consumer, self._partitions & self._consumer.assignment())
+
+    def take(self, count: int) -> None:
+        for _ in range(count):
+            self.waiting.popleft()
+
+    def offsets(self) -> dict[TopicPartition, int]:
+        """Where to go on from, were this learner to stop now."""
+        first_waiting = {TopicPartition(it.topic, it.partition): it.offset for it in reversed(self.waiting)}
+        return self._fetched | first_waiting

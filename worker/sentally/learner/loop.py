@@ -1,0 +1,93 @@
+"""The learner's loop: stand for election, and when chosen, fence, catch up and learn."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from kafka import KafkaConsumer
+from kafka.errors import KafkaTimeoutError
+from kafka.structs import MemberState
+
+from sentally import metrics
+from sentally.follower.loop import Follower
+from sentally.follower.replica import Replica
+from sentally.follower.store import is_damage
+from sentally.kafka.clients import open_consumer
+from sentally.kafka.cluster import open_cluster
+from sentally.kafka.delivery import open_transactional_producer
+from sentally.kafka.positions import Lag, poll
+from sentally.learner.election import SoleOwner
+from sentally.learner.inbox import Inbox
+from sentally.learner.term import Term
+from sentally.learner.texts import ReviewTexts
+from sentally.loop import Loop
+from sentally.settings import Settings
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.2
+FOLLOWER_SECONDS = 15
+PACE_SECONDS = 0.1  # a transaction costs much the same for one label as for ten, and the scorer needs the core
+
+
+class Learner(Loop):
+    """After any failure it leaves the group and joins anew, so a fenced learner never fences its successor back."""
+
+    def __init__(self, settings: Settings, follower: Follower) -> None:
+        super().__init__()
+        self._settings, self._follower = settings, follower
+
+    def session(self) -> None:
+        while not self._follower.replica_when(lambda _: True, POLL_SECONDS):  # it could not decide anything yet
+            if not self.running():
+                return
+        topics = self._settings.topics
+        options = {"partition_assignment_strategy": [SoleOwner()], "max_partition_fetch_bytes": 4 << 20}
+        with open_consumer(self._settings.kafka, group_id=topics.learner_group, **options) as consumer:
+            consumer.subscribe([topics.feedback])
+            while self.running():
+                if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
+                    self._lead(consumer)
+                else:
+                    poll(consumer, POLL_SECONDS)  # any records are read again, after the fence
+
+    def _lead(self, consumer: KafkaConsumer) -> None:
+        settings, member, lag = self._settings, consumer.group_metadata(), Lag()
+        with ExitStack() as stack:
+            cluster = stack.enter_context(open_cluster(settings.kafka))
+            producer = stack.enter_context(open_transactional_producer(settings.kafka, member.group_id, linger_ms=2))
+            (end,) = cluster.ends(cluster.require(settings.topics.labels), committed=False).values()
+            replica = self._await(lambda it: it.position >= end)
+            texts = stack.enter_context(closing(ReviewTexts(settings, cluster)))
+            inbox, term = Inbox(consumer), Term(settings, producer, member, replica, texts)
+            log.info("this replica is now the learner")
+            metrics.LEARNER.set(1)
+            stack.callback(metrics.LEARNER.set, 0)
+            stack.callback(lag.clear)
+            while self.running():
+                inbox.refill(0 if texts.keep_up() else POLL_SECONDS)
+                if consumer.group_metadata() != member:
+                    return
+                if term.has_work(inbox):
+                    self._step(term, inbox)
+                lag.show(consumer, inbox.committed)
+
+    def _step(self, term: Term, inbox: Inbox) -> None:
+        began = time.monotonic()
+        self._await(lambda it: it.version >= term.version)
+        try:
+            term.step(inbox)
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                self._follower.report_damage()
+            raise
+        if not inbox.waiting:
+            self.stopping.wait(began + PACE_SECONDS - time.monotonic())
+
+    def _await(self, condition: Callable[[Replica], bool]) -> Replica:
+        """A learner whose follower is stuck gives way to another replica."""
+        if replica := self._follower.replica_when(condition, FOLLOWER_SECONDS):
+            return replica
+        raise KafkaTimeoutError("this replica's follower is behind the label log")
