@@ -1,11 +1,13 @@
 """Dead letters: records that we cannot use, with the reason."""
 
+from base64 import b64decode, b64encode
 from enum import StrEnum
 from typing import Any
 
 import orjson
 
 MAX_KEPT_CHARACTERS = 100_000  # of one field; JSON escapes take at most six bytes each, so a letter always fits
+MAX_KEY_BYTES = 10_000
 
 
 class Reason(StrEnum):
@@ -15,6 +17,7 @@ class Reason(StrEnum):
     MISSING_TEXT = "missing_text"
     INVALID_FIELD = "invalid_field"
     TOO_LARGE = "too_large"
+    CORRUPT_BATCH = "corrupt_batch"
     MISSING_LABEL = "missing_label"
     UNKNOWN_LABEL = "unknown_label"
     REVIEW_NOT_FOUND = "review_not_found"
@@ -33,3 +36,29 @@ def dead_letter(refused: Refused, topic: str, partition: int, offset: int, **kep
     """Encodes a letter. `kept` is what it keeps of the record, which the caller has cut to fit."""
     where = {"topic": topic, "partition": partition, "offset": offset}
     return orjson.dumps({"reason": refused.reason, "detail": refused.detail, **where, **kept})
+
+
+def kept_of_review(key: bytes | None, value: bytes) -> dict[str, Any]:
+    """What a review's letter keeps: its key and value as text, or in Base64 if they are not UTF-8."""
+    kept_value, value_is_cut = _kept("original", value, MAX_KEPT_CHARACTERS)
+    kept_key, key_is_cut = ({}, False) if key is None else _kept("key", key, MAX_KEY_BYTES)
+    return {**kept_key, **kept_value, "cut": value_is_cut or key_is_cut}
+
+
+def original_review(letter: dict[str, Any]) -> tuple[bytes | None, bytes] | None:
+    """The key and value that a review's letter has kept, or None unless it has both whole. Raises ValueError."""
+    value = _restored(letter, "original")
+    return None if value is None or letter.get("cut") else (_restored(letter, "key"), value)
+
+
+def _kept(name: str, data: bytes, limit: int) -> tuple[dict[str, str], bool]:
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        return {f"{name}_base64": b64encode(data[:limit]).decode()}, len(data) > limit
+    return {name: text[:limit]}, len(text) > limit
+
+
+def _restored(letter: dict[str, Any], name: str) -> bytes | None:
+    text, binary = letter.get(name), letter.get(f"{name}_base64")
+    return text.encode() if isinstance(text, str) else b64decode(binary) if isinstance(binary, str) else None

@@ -1,18 +1,79 @@
-"""From a record's bytes to a JSON object."""
+"""From a record's bytes to a JSON object, and back."""
 
+import json
+import re
+from codecs import BOM_UTF8
 from typing import Any
 
 import orjson
 
 from sentally.messages.dead_letters import Reason, Refused
 
+REGISTRY_PREFIX_BYTES = 5  # a zero, then the schema's id
+
+_BEYOND_64_BITS = re.compile(rb"[-\d]\d{19}")
+_BINARY = re.compile(rb"[^{]{0,64}?[\x00-\x08\x0e-\x1f]")
+_ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
+_TOO_DEEP = "the value is nested more than 1,000 levels deep"
+
 
 def decode(value: bytes) -> dict[str, Any]:
-    """Raises Refused. Its detail never quotes the value, which may hold secrets."""
+    r"""Reads a message as apps really write it. Every string in the result can be encoded, and every integer is exact.
+
+    Raises Refused. Its detail never quotes the value, which may hold secrets.
+
+    >>> decode(b'\0\0\0\0\7{"id": 18446744073709551617, "stars": NaN, "text": "fine \\ud83d"}')
+    {'id': 18446744073709551617, 'stars': None, 'text': 'fine �'}
+    """
+    body = unwrapped(value)
     try:
-        message = orjson.loads(value)
+        message = orjson.loads(body)
     except orjson.JSONDecodeError as error:
-        raise Refused(Reason.INVALID_JSON, f"not JSON, at character {error.pos}") from None
+        if "depth limit" in error.msg:
+            raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
+        message = _decode_leniently(body, value)
+    else:
+        if _BEYOND_64_BITS.search(body):  # orjson would have rounded such a number to a float
+            message = _decode_leniently(body, value)
     if not isinstance(message, dict):
         raise Refused(Reason.NOT_AN_OBJECT, "the value is JSON, but not an object")
     return message
+
+
+def unwrapped(value: bytes) -> bytes:
+    """The value without a schema registry's prefix or a byte order mark."""
+    return value[REGISTRY_PREFIX_BYTES:] if value[:1] == b"\0" else value.removeprefix(BOM_UTF8)
+
+
+def encode(value: Any) -> bytes:
+    """A part of a decoded message as JSON again. Raises Refused."""
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:  # it takes neither integers beyond 64 bits nor more than 254 levels
+        try:
+            return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+        except (RecursionError, ValueError):
+            raise Refused(Reason.TOO_LARGE, "a field is nested too deeply, or has too large a number") from None
+
+
+def _decode_leniently(body: bytes, value: bytes) -> Any:
+    """The slow way, for what orjson refuses: NaN reads as null, and half of an emoji as U+FFFD."""
+    try:
+        text = _ESCAPE.sub(lambda escape: escape[1] or r"\ufffd", body.decode())
+        return json.loads(text, parse_constant=lambda _: None)
+    except RecursionError:
+        raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
+    except ValueError as error:
+        raise _why_not_json(error, body, value) from None
+
+
+def _why_not_json(error: ValueError, body: bytes, value: bytes) -> Refused:
+    if not value:
+        return Refused(Reason.INVALID_JSON, "the value is empty")
+    if not body.lstrip().startswith(b"{") and _BINARY.match(value):
+        return Refused(Reason.UNSUPPORTED_FORMAT, "the value is binary, such as Avro or Protobuf; only JSON is read")
+    if isinstance(error, UnicodeDecodeError):
+        return Refused(Reason.INVALID_JSON, f"not UTF-8, at byte {error.start}")
+    if isinstance(error, json.JSONDecodeError):
+        return Refused(Reason.INVALID_JSON, f"not JSON, at character {error.pos}")
+    return Refused(Reason.TOO_LARGE, "a number has thousands of digits")

@@ -1,10 +1,13 @@
 """Field paths, such as `payload.after.text` or `comments[0].body`."""
 
 import re
+from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 Path = tuple[str | int, ...]
 MISSING: Any = object()
+PREDICTION_KEYS = ("id", "label", "confidence", "probabilities", "uncertain", "model_version", "explanation")
 
 _KEY = r"[^.\[\]]+"
 _INDEX = r"\[(-?\d+)\]"
@@ -31,3 +34,29 @@ def pick(message: Any, path: Path, default: Any = None) -> Any:
         except LookupError:
             return default
     return message
+
+
+def pick_all(messages: list[Any], path: Path) -> list[Any]:
+    """`pick` for many messages, at the speed of built-ins for as long as all of them have the path."""
+    for step in path:
+        look_up: Any = dict.get if isinstance(step, str) else list.__getitem__
+        try:
+            messages = list(map(look_up, messages, repeat(step)))
+        except (TypeError, IndexError):
+            messages = [pick(message, (step,)) for message in messages]
+    return messages
+
+
+def pass_through_names(paths: Sequence[str]) -> dict[str, str]:
+    """The key in a prediction of each field that passes through: its last key, or its whole path if that is taken.
+
+    Raises ValueError.
+
+    >>> pass_through_names(["payload.product_id", "shop.id"])
+    {'product_id': 'payload.product_id', 'shop.id': 'shop.id'}
+    """
+    last_keys = {path: path.rpartition(".")[2] for path in paths}
+    taken = [*PREDICTION_KEYS, *last_keys.values()]
+    if clashes := set(PREDICTION_KEYS).intersection(paths):
+        raise ValueError(f"{min(clashes)} cannot pass through, as predictions have a key of that name")
+    return {key if taken.count(key) == 1 else path: path for path, key in last_keys.items()}

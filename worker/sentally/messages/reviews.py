@@ -5,6 +5,7 @@ from typing import Any
 from sentally.messages.dead_letters import Reason, Refused
 
 MAX_ID_CHARACTERS = 1024
+UNAVAILABLE = "__debezium_unavailable_value"  # stands for a long text that an update did not change
 
 
 def review_key(review_id: Any) -> str:
@@ -17,8 +18,19 @@ def review_key(review_id: Any) -> str:
     return key
 
 
+def is_deletion(message: dict[str, Any]) -> bool:
+    """Whether this is Debezium's word that a row or a table is gone, with or without its envelope."""
+    change = message.get("payload", message)
+    if not isinstance(change, dict):
+        return change is None and "schema" in message
+    return change.get("__deleted") in ("true", True) or (change.get("op") in ("d", "t") and not change.get("after"))
+
+
 def whole_text(title: Any, text: Any) -> str | None:
     """What the model reads, or None if both parts are missing or blank. Raises Refused."""
-    if not all(part is None or isinstance(part, str) for part in (title, text)):
-        raise Refused(Reason.INVALID_FIELD, "the text or the title is not a string")
-    return "\n".join(part for part in (title, text) if part and not part.isspace()) or None
+    try:
+        has_title = title is not None and not str.isspace(title) and title
+        has_text = text is not None and not str.isspace(text) and text
+    except TypeError:
+        raise Refused(Reason.INVALID_FIELD, "the text or the title is not a string") from None
+    return f"{title}\n{text}" if has_title and has_text else has_text or has_title or None

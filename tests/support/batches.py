@@ -1,0 +1,52 @@
+"""Record batches made by kafka-python's own builder, and what our reader makes of them."""
+
+import struct
+
+from crc32c import crc32c
+from kafka import TopicPartition
+from kafka.record.default_records import DefaultRecordBatchBuilder
+
+from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.records import unpack
+
+CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
+PARTITION = TopicPartition("reviews", 3)
+
+
+def batch(base_offset, records, codec="none"):
+    """`records` are (key, value) or (key, value, headers)."""
+    builder = DefaultRecordBatchBuilder(2, CODECS.index(codec), False, -1, -1, -1, batch_size=1 << 30)
+    for delta, (key, value, *headers) in enumerate(records):
+        builder.append(delta, 1_700_000_000_000 + delta, key, value, headers[0] if headers else [])
+    return struct.pack(">q", base_offset) + bytes(builder.build()[8:])
+
+
+def resealed(data):
+    """One batch with its length and checksum made right again, as if its producer had written the damage."""
+    data = bytearray(data)
+    struct.pack_into(">i", data, 8, len(data) - 12)
+    struct.pack_into(">I", data, 17, crc32c(data[21:]))
+    return bytes(data)
+
+
+def chunks_of(data, position=0):
+    return list(unpack([plan_fetch(PARTITION, position, data, [])]))
+
+
+def plain(chunks):
+    """(partition, offset, timestamp, key, value) of each record."""
+    return [
+        (row["partition"], row["offset"], row["timestamp"], key if has_key else None, value if has_value else None)
+        for chunk in chunks
+        for row, key, has_key, value, has_value in zip(
+            chunk.rows, chunk.keys.tolist(), chunk.has_key, chunk.values.tolist(), chunk.has_value, strict=True
+        )
+    ]
+
+
+def random_record(rng):
+    def some_bytes():
+        size = rng.choice((0, 1, 5, 63, 64, 200, 200, 9000))
+        return None if rng.random() < 0.15 else (rng.randbytes(7) * size)[:size]
+
+    return some_bytes(), some_bytes(), [(f"h{n}", rng.randbytes(n)) for n in range(rng.choice((0, 0, 3)))]

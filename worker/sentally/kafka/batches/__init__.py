@@ -1,0 +1,1 @@
+"""Reading and writing records by the thousand, as columns, where kafka-python would make an object of each."""

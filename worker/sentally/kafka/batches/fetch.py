@@ -1,0 +1,80 @@
+"""What to read of one partition's fetch, and where the next fetch starts, decided from the batches' headers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from crc32c import crc32c
+from kafka import TopicPartition
+
+from sentally.kafka.batches.spans import Spans
+from sentally.kafka.batches.walker import (
+    ATTRIBUTES,
+    BATCH,
+    CONTROL,
+    CORRUPT,
+    HEADER_BYTES,
+    TRANSACTIONAL,
+    Table,
+    find_batches,
+)
+
+FORMAT_VERSION = 2
+
+
+@dataclass(frozen=True)
+class Fetch:
+    """The batches in `data` that a `read_committed` reader should see. `damaged` means that the first one is not."""
+
+    partition: TopicPartition
+    data: bytes
+    batches: Table
+    next_offset: int
+    leader_epoch: int = -1
+    damaged: bool = False
+
+
+def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Iterable[tuple[int, int]]) -> Fetch:
+    """`aborted` has the producer id and first offset of each aborted transaction, as the broker lists them.
+
+    The plan ends before a batch with a wrong checksum, so that this batch is the first of the next fetch.
+    """
+    found = find_batches(data)
+    batches = found[: _count_intact(data, found)]
+    if not len(batches):
+        return _damaged(partition, position, found)
+    batches["partition"] = partition.partition
+    batches["first_wanted"] = np.maximum(batches["base_offset"], position)
+    wanted = (batches["attributes"] & CONTROL == 0) & (batches["next_offset"] > position)
+    for producer_id, first_offset in aborted:
+        wanted[_transaction(batches, producer_id, first_offset)] = False
+    next_offset = max(int(batches["next_offset"][-1]), position)  # compaction may have taken a batch's last records
+    kept = batches if wanted.all() else batches[wanted]
+    return Fetch(partition, data, kept, next_offset, int(batches["leader_epoch"][-1]))
+
+
+def _count_intact(data: bytes, batches: Table) -> int:
+    covered = Spans(data, batches["start"] - (HEADER_BYTES - ATTRIBUTES), batches["end"])
+    checksums = np.fromiter(map(crc32c, covered.tolist()), np.int64, len(batches))
+    intact = (checksums == batches["checksum"]) & (batches["magic"] == FORMAT_VERSION)
+    return len(batches) if intact.all() else int(intact.argmin())
+
+
+def _transaction(batches: Table, producer_id: int, first_offset: int) -> Table:
+    """The rows of one transaction's batches: its producer's, up to the marker that ends it."""
+    theirs = (batches["producer_id"] == producer_id) & (batches["attributes"] & TRANSACTIONAL != 0)
+    rows = np.flatnonzero(theirs & (batches["next_offset"] > first_offset))
+    markers = np.flatnonzero(batches["attributes"][rows] & CONTROL)
+    return rows[: markers[0]] if len(markers) else rows
+
+
+def _damaged(partition: TopicPartition, position: int, found: Table) -> Fetch:
+    """A plan that reports the first batch, and passes no offset that may belong to a sound one."""
+    next_offset = position + 1
+    if len(found) and found[0]["next_offset"] == found[0]["base_offset"] + found[0]["records"]:
+        next_offset = max(next_offset, int(found[0]["next_offset"]))  # two fields that agree are both intact
+    elif len(found) > 1:
+        next_offset = max(next_offset, int(found[1]["base_offset"]))
+    batch = np.zeros(1, BATCH)
+    batch[["partition", "first_wanted", "next_offset", "fault"]] = (partition.partition, position, next_offset, CORRUPT)
+    return Fetch(partition, b"", batch, next_offset, damaged=True)

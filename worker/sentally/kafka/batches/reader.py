@@ -1,0 +1,39 @@
+"""A consumer that gives its records as columns."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from kafka import KafkaConsumer
+
+from sentally.kafka.batches.records import CHUNK_RECORDS, Records, unpack
+from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
+from sentally.kafka.positions import poll
+
+FETCHES_AT_ONCE = 16
+
+
+class BatchReader:
+    """Takes over the polling of a `read_committed` consumer of one topic. The caller still assigns and seeks."""
+
+    def __init__(self, consumer: KafkaConsumer, chunk_records: int = CHUNK_RECORDS) -> None:
+        hand_over_whole_fetches(consumer)
+        self._consumer = consumer
+        self._chunk_records = chunk_records
+
+    def poll(self, seconds: float) -> Iterator[Records] | None:
+        """Waits for records, and returns None if none came.
+
+        The consumer's position is at once past all the chunks. They are decompressed only as they are taken.
+        """
+        polled = [item for items in poll(self._consumer, seconds, FETCHES_AT_ONCE).values() for item in items]
+        if not polled:
+            return None
+        fetch_ahead(self._consumer)
+        return self._chunks(polled)
+
+    def _chunks(self, polled: list[object]) -> Iterator[Records]:
+        for whole, items in groupby(polled, lambda item: hasattr(item, "whole")):
+            if whole:
+                yield from unpack([item.whole for item in items], self._chunk_records)  # type: ignore[attr-defined]
+            else:
+                yield Records.of(list(items))

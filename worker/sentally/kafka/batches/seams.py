@@ -1,0 +1,136 @@
+"""Every private name of kafka-python that we use. pyproject.toml pins the versions that these were tested with.
+
+The client keeps the connections, the group, positions, sequence numbers, retries and the compression of output.
+"""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any
+
+from kafka import TopicPartition
+from kafka.consumer.fetcher import Fetcher
+from kafka.errors import CorruptRecordError, KafkaTimeoutError
+from kafka.producer.future import FutureRecordMetadata
+from kafka.producer.producer_batch import ProducerBatch
+from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
+
+from sentally.kafka.batches.encoder import Encoded
+from sentally.kafka.batches.fetch import FORMAT_VERSION, plan_fetch
+
+
+def hand_over_whole_fetches(consumer: Any) -> None:
+    """Makes `poll()` return one record for each partition's fetch, with a `Fetch` as its `whole`.
+
+    Records in the formats from before Kafka 0.11 still come one by one.
+    """
+    doubted: dict[TopicPartition, int] = {}
+
+    class WholeFetch(Fetcher.PartitionRecords):
+        def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Iterator[Any]:
+            aborted = [(ended.producer_id, ended.first_offset) for ended in self.aborted_transactions]
+            fetch = plan_fetch(tp, self.fetch_offset, bytes(records._buffer), aborted) if records.has_next() else None
+            if fetch and fetch.damaged and _is_legacy(records._buffer):
+                yield from super()._unpack_records(tp, records, *deserializers)  # type: ignore[misc]
+            elif fetch and fetch.damaged and doubted.get(tp) != self.fetch_offset:
+                doubted[tp] = self.fetch_offset  # the network may be to blame, so it is fetched once more
+            elif fetch:
+                self.next_fetch_offset, self.leader_epoch = fetch.next_offset, fetch.leader_epoch
+                self.bytes_read = records.size_in_bytes()  # gives the other partitions their turn
+                self.drain()
+                yield SimpleNamespace(offset=self.fetch_offset, whole=fetch)
+            self.drain()
+
+    consumer._fetcher.PartitionRecords = WholeFetch
+
+
+def _is_legacy(data: bytes) -> bool:
+    with suppress(CorruptRecordError):
+        first: Any = MemoryRecords(data).next_batch()
+        return bool(0 <= first.magic < FORMAT_VERSION and first.validate_crc())
+    return False
+
+
+def fetch_ahead(consumer: Any) -> None:
+    """Asks for the next records now. A poll that had to wait leaves that to the next poll."""
+    if not consumer._fetcher._completed_fetches:
+        consumer._fetcher.send_fetches()
+
+
+def known_positions(consumer: Any) -> dict[TopicPartition, int]:
+    """Like `position()` for each owned partition, but never waits for the broker."""
+    return {partition: at.offset for partition, at in consumer._subscription.all_consumed_offsets().items()}
+
+
+@contextmanager
+def rebalances_put_off(consumer: Any) -> Iterator[None]:
+    """Polls in this block keep their partitions, so they need no commit before them. The group waits meanwhile."""
+    consumer._coordinator.need_rejoin = lambda: False
+    try:
+        yield
+    finally:
+        del consumer._coordinator.need_rejoin
+
+
+class SentBatch:
+    """The outcome of one batch, which the client splits if the broker finds it too large."""
+
+    def __init__(self, batch: Any) -> None:
+        self._result, self._records = batch.produce_future, batch.record_count
+        self._answered_at: float | None = None
+        self._result.add_both(self._note_time)
+
+    def get(self, timeout: float | None = None) -> float:
+        """Waits for the broker to acknowledge every record, and returns when it did. Raises KafkaError."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        if not self._result.wait(timeout):
+            raise KafkaTimeoutError(f"the broker has not acknowledged a batch for {self._result.topic_partition}")
+        for future in [self._future(0)] if self._result.is_done else self._futures:
+            future.get(None if deadline is None else max(deadline - time.monotonic(), 0))
+        return self._answered_at or time.time()
+
+    # These two stand in for the batch's list of futures, which only a split reads.
+    def __len__(self) -> int:
+        return len(self._futures)
+
+    def __getitem__(self, index: int) -> Any:
+        return self._futures[index]
+
+    @cached_property
+    def _futures(self) -> list[Any]:
+        return [self._future(index) for index in range(self._records)]
+
+    def _future(self, index: int) -> Any:
+        return FutureRecordMetadata(self._result, index, None, None, -1, -1, -1)
+
+    def _note_time(self, _: object) -> None:
+        self._answered_at = time.time()
+
+
+def send_batches(producer: Any, topic: str, batches: Iterable[Encoded]) -> list[SentBatch]:
+    """Queues batches behind whatever was sent before. Does not block, and the queue has no limit."""
+    accumulator, transactions, sent = producer._accumulator, producer._transaction_manager, []
+    for encoded in batches:
+        partition = TopicPartition(topic, encoded.partition)
+        if transactions.is_transactional():
+            transactions.maybe_add_partition_to_transaction(partition)
+        batch: Any = ProducerBatch(partition, _filled_builder(encoded, producer.config["compression_attrs"]))
+        batch._record_futures = SentBatch(batch)
+        sent.append(batch._record_futures)
+        with accumulator._tp_lock(partition):
+            accumulator._incomplete.add(batch)
+            accumulator._batches[partition].append(batch)
+    producer._sender.wakeup()
+    return sent
+
+
+def _filled_builder(encoded: Encoded, codec: Any) -> Any:
+    records: Any = MemoryRecordsBuilder(FORMAT_VERSION, codec, batch_size=0)  # full, so that nothing is appended
+    builder = records._builder
+    builder._buffer += encoded.body
+    builder._first_timestamp = builder._max_timestamp = int(time.time() * 1000)
+    builder._last_offset = encoded.records - 1
+    builder._num_records = records._next_offset = encoded.records
+    return records

@@ -1,0 +1,192 @@
+"""Compiled loops that find the batches in a fetch, and the records in the batches.
+
+The format is Kafka's record batch, version 2: https://kafka.apache.org/documentation/#recordbatch
+No number read from the bytes is trusted before it has been checked against the bounds.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sentally.kafka.batches.spans import Bytes, as_array
+from sentally_model.compiled import i64, kernel, step, u64
+
+Table = NDArray[Any]
+
+# Where the fields of a batch's header are
+BASE_OFFSET, LENGTH, LEADER_EPOCH, MAGIC, CHECKSUM, ATTRIBUTES, LAST_OFFSET_DELTA = 0, 8, 12, 16, 17, 21, 23
+FIRST_TIMESTAMP, MAX_TIMESTAMP, PRODUCER_ID, RECORD_COUNT, HEADER_BYTES = 27, 35, 43, 57, 61
+
+# The bits of its attributes
+CODEC, LOG_APPEND_TIME, TRANSACTIONAL, CONTROL = 0x07, 0x08, 0x10, 0x20
+
+# Why a batch cannot be read
+SOUND, CORRUPT, OVERSIZED = 0, 1, 2
+
+MIN_RECORD_BYTES = 7
+MAX_BATCH_RECORDS = 500_000
+NULL = -1
+
+
+def _columns(names: str) -> np.dtype[Any]:
+    return np.dtype([(name, np.int64) for name in names.split()])
+
+
+# `start` and `end` enclose the records. Offsets from `first_wanted` up to `next_offset` are yet to be read.
+BATCH = _columns(
+    "start end partition base_offset first_wanted next_offset leader_epoch magic checksum attributes"
+    " first_timestamp max_timestamp producer_id records fault"
+)
+# A null key or value has the size NULL. A row with a fault stands for its whole batch, up to `next_offset`.
+RECORD = _columns("partition offset next_offset timestamp key_start key_size value_start value_size fault")
+
+
+def find_batches(data: bytes) -> Table:
+    """The headers of the whole batches at the start of `data`."""
+    batches = np.zeros(_count_batches(as_array(data)), BATCH)
+    _read_headers(as_array(data), batches)
+    return batches
+
+
+def find_records(data: bytes, batches: Table) -> Table:
+    """The wanted records of uncompressed batches. A batch that cannot be read whole gives one row with a fault."""
+    rows = np.empty(_count_rows(batches), RECORD)
+    return rows[: _read_batches(as_array(data), batches, rows)]
+
+
+@step
+def _integer(data: Bytes, at: int, size: int) -> int:
+    """A signed big-endian integer."""
+    value: int = i64(np.int8(data[at]))
+    for i in range(1, size):
+        value = value << 8 | i64(data[u64(at + i)])
+    return value
+
+
+@step
+def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """A zigzag integer and the place after it, which is past `end` if the integer does not end in time."""
+    bits, shift = u64(0), u64(0)
+    while at < end and shift < u64(64):
+        byte = u64(data[u64(at)])
+        bits |= (byte & u64(0x7F)) << shift
+        at += 1
+        if byte < u64(0x80):
+            return i64(bits >> u64(1)) ^ -i64(bits & u64(1)), at
+        shift += u64(7)
+    return 0, end + 1
+
+
+@step
+def _nullable_bytes(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """The start and size of a key or value, and the place after it, which is past `end` if it does not fit."""
+    size, start = _varint(data, at, end)
+    return start, size, start + max(size, 0) if NULL <= size <= end - start else end + 1
+
+
+@step
+def _batch_end(data: Bytes, at: int) -> int:
+    """Where the batch at `at` ends, or 0 if there is no whole one: brokers cut a fetch at any byte."""
+    if at + HEADER_BYTES > len(data):
+        return 0
+    end = at + LEADER_EPOCH + _integer(data, at + LENGTH, 4)
+    return end if at + HEADER_BYTES <= end <= len(data) else 0
+
+
+@kernel
+def _count_batches(data: Bytes) -> int:
+    count, at = 0, _batch_end(data, i64(0))
+    while at:
+        count, at = count + 1, _batch_end(data, at)
+    return count
+
+
+@kernel
+def _read_headers(data: Bytes, batches: Table) -> None:
+    at = i64(0)
+    for batch in batches:
+        batch.start = at + HEADER_BYTES
+        batch.end = _batch_end(data, at)
+        batch.base_offset = _integer(data, at + BASE_OFFSET, 8)
+        batch.next_offset = batch.base_offset + _integer(data, at + LAST_OFFSET_DELTA, 4) + 1
+        batch.leader_epoch = _integer(data, at + LEADER_EPOCH, 4)
+        batch.magic = _integer(data, at + MAGIC, 1)
+        batch.checksum = _integer(data, at + CHECKSUM, 4) & 0xFFFFFFFF
+        batch.attributes = _integer(data, at + ATTRIBUTES, 2)
+        batch.first_timestamp = _integer(data, at + FIRST_TIMESTAMP, 8)
+        batch.max_timestamp = _integer(data, at + MAX_TIMESTAMP, 8)
+        batch.producer_id = _integer(data, at + PRODUCER_ID, 8)
+        batch.records = _integer(data, at + RECORD_COUNT, 4)
+        at = batch.end
+
+
+@kernel
+def _count_rows(batches: Table) -> int:
+    room = 0
+    for batch in batches:
+        _check_record_count(batch)
+        room += 1 if batch.fault else max(batch.records, 1)
+    return room
+
+
+@kernel
+def _read_batches(data: Bytes, batches: Table, rows: Table) -> int:
+    filled: int = i64(0)
+    for batch in batches:
+        after = NULL if batch.fault else _read_batch(data, batch, rows, filled)
+        if after == NULL:
+            _stand_for(batch, rows[filled])
+            after = filled + 1
+        filled = after
+    return filled
+
+
+@step
+def _check_record_count(batch: Any) -> None:
+    if batch.fault:
+        return
+    if not 0 <= batch.records <= (batch.end - batch.start) // MIN_RECORD_BYTES:
+        batch.fault = CORRUPT
+    elif batch.records > MAX_BATCH_RECORDS:
+        batch.fault = OVERSIZED
+
+
+@step
+def _read_batch(data: Bytes, batch: Any, rows: Table, filled: int) -> int:
+    """Fills more rows, and returns how many are filled then, or NULL if the batch is malformed."""
+    at = batch.start
+    for _ in range(batch.records):
+        row = rows[filled]
+        at = _read_record(data, at, batch, row)
+        if at == NULL:
+            return NULL
+        filled += row.offset >= batch.first_wanted
+    return filled if at == batch.end else NULL
+
+
+@step
+def _read_record(data: Bytes, at: int, batch: Any, row: Any) -> int:
+    """Fills the row, and returns where the record ends, or NULL if it is malformed. Headers are passed over."""
+    start, size, end = _nullable_bytes(data, at, batch.end)
+    if size < 0 or end > batch.end:
+        return NULL
+    timestamp_delta, at = _varint(data, start + 1, end)  # after one byte of attributes
+    offset_delta, at = _varint(data, at, end)
+    row.key_start, row.key_size, at = _nullable_bytes(data, at, end)
+    row.value_start, row.value_size, at = _nullable_bytes(data, at, end)
+    row.partition = batch.partition
+    row.offset = batch.base_offset + offset_delta
+    row.next_offset = row.offset + 1
+    appended = batch.attributes & LOG_APPEND_TIME
+    row.timestamp = batch.max_timestamp if appended else batch.first_timestamp + timestamp_delta
+    row.fault = SOUND
+    return end if at < end and batch.base_offset <= row.offset < batch.next_offset else NULL
+
+
+@step
+def _stand_for(batch: Any, row: Any) -> None:
+    row.partition, row.offset, row.next_offset = batch.partition, batch.first_wanted, batch.next_offset
+    row.timestamp = batch.max_timestamp
+    row.key_start, row.key_size, row.value_start, row.value_size = 0, NULL, 0, NULL
+    row.fault = batch.fault or CORRUPT

@@ -1,0 +1,17 @@
+"""Sending columns of keys and values through a producer."""
+
+from kafka import KafkaProducer
+
+from sentally.kafka.batches.encoder import encode
+from sentally.kafka.batches.seams import SentBatch, send_batches
+from sentally.kafka.batches.spans import Spans
+
+
+def send(producer: KafkaProducer, topic: str, keys: Spans, values: Spans) -> list[SentBatch]:
+    """Queues the records on an idempotent producer, and returns before the broker has them.
+
+    The caller keeps each record within the topic's size limit, and waits for the results before it queues much more.
+    """
+    if not len(keys):
+        return []
+    return send_batches(producer, topic, encode(keys, values, len(producer.partitions_for(topic))))

@@ -1,0 +1,32 @@
+"""The reviews that are worth a labeler's time: a fair sample, and some of the uncertain ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sentally import settings
+from sentally.kafka.batches.partitioner import murmur2
+from sentally.kafka.batches.spans import Spans
+from sentally.messages.dead_letters import MAX_KEPT_CHARACTERS
+from sentally.messages.decode import encode
+from sentally.messages.review_reader import Reviews
+
+Mask = NDArray[np.bool_]
+
+
+def draw(shares: settings.Audit, ids: Spans, uncertain: Mask) -> tuple[Mask, Mask]:
+    """Which reviews are in the sample, and which others are drawn for being uncertain.
+
+    The draw is a hash of the id: it knows nothing of the prediction, and a review that is scored again draws the same.
+    """
+    lots = murmur2(ids) / 2**32
+    sampled = lots < shares.sample_share
+    return sampled, uncertain & ~sampled & (lots >= 1 - shares.uncertain_share * (1 - shares.sample_share))
+
+
+def audit_messages(reviews: Reviews, rows: NDArray[np.int64], sampled: Mask) -> Spans:
+    return Spans.of(
+        [
+            encode({"id": reviews.ids[row], "text": reviews.texts[row][:MAX_KEPT_CHARACTERS], "audit": in_sample})
+            for row, in_sample in zip(rows.tolist(), sampled[rows].tolist(), strict=True)
+        ]
+    )

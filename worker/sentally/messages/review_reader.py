@@ -1,0 +1,206 @@
+"""Reading a chunk of reviews, one step at a time over all its records.
+
+Each step has a function that decides for one record. It is passed over when a quick look at the whole column shows
+that it would change nothing, which is the usual case.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import compress, repeat
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import orjson
+
+from sentally import settings
+from sentally.kafka.batches.compression import MAX_BATCH_BYTES
+from sentally.kafka.batches.records import Records
+from sentally.kafka.batches.walker import CORRUPT, MAX_BATCH_RECORDS
+from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
+from sentally.messages.decode import decode, encode, unwrapped
+from sentally.messages.fields import Path, parse_path, pass_through_names, pick, pick_all
+from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
+
+MAX_RECORD_BYTES = 4 << 20
+MAX_PASSING_BYTES = 500_000
+
+
+@dataclass(frozen=True)
+class Reviews:
+    """The reviews in a chunk that can be scored, as columns, and what became of its other records."""
+
+    records: Records
+    ids: list[str | int]
+    keys: list[str]  # the ids as we compare them
+    texts: list[str]
+    passing: dict[str, list[bytes]]  # the JSON of each field that passes through, by its name in the prediction
+    refused: Records
+    refusals: list[Refused]
+    skipped: int
+
+
+class _Skipped(Exception):
+    """The record says that a review is gone or unchanged, which is no error."""
+
+
+class _Problems(dict[int, Exception]):
+    """The first problem of each row that has one. Later steps still see such a row, and their results are dropped."""
+
+    def each(self, step: Callable[..., Any], *columns: Iterable[Any], instead: Any = None) -> list[Any]:
+        """`list(map(step, *columns))`, but a row on which `step` raises is noted and gives `instead`."""
+        results: list[Any] = []
+        pending = map(step, *columns)
+        while True:
+            try:
+                results.extend(pending)
+                return results
+            except (Refused, _Skipped, orjson.JSONDecodeError) as problem:
+                if not isinstance(problem, orjson.JSONDecodeError):
+                    problem.__context__ = None
+                    self.setdefault(len(results), problem.with_traceback(None))
+                results.append(instead)
+
+
+class ReviewReader:
+    def __init__(self, fields: settings.Reviews) -> None:
+        self._fields = fields
+        self._id, self._text, self._title = map(parse_path, (fields.id, fields.text, fields.title))
+        self._passing = {name: parse_path(path) for name, path in pass_through_names(fields.pass_through).items()}
+        self._deleted: Path = ("payload", "__deleted") if self._text[0] == "payload" else ("__deleted",)
+
+    def read(self, records: Records) -> Reviews:
+        """Never raises for what a record holds, and no record changes how another is read."""
+        problems = _Problems()
+        values = _values(records, problems)
+        messages = _messages(values, problems)
+        texts = self._texts(messages, problems)
+        ids = self._ids(records, messages, values, problems)
+        keys = _keys(ids, problems)
+        passing = self._passing_fields(messages, values, problems)
+        if not problems:
+            return Reviews(records, ids, keys, texts, passing, records[:0], [], 0)
+        refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
+        good = [row not in problems for row in range(len(records))]
+        ids, keys, texts = (list(compress(column, good)) for column in (ids, keys, texts))
+        passing = {name: list(compress(column, good)) for name, column in passing.items()}
+        bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
+        return Reviews(records[np.array(good)], ids, keys, texts, passing, bad, list(refused.values()), skipped)
+
+    def _texts(self, messages: list[Any], problems: _Problems) -> list[Any]:
+        texts, titles = pick_all(messages, self._text), pick_all(messages, self._title)
+        if UNAVAILABLE in texts or any(pick_all(messages, self._deleted)):
+            problems.each(_check_present, messages, texts)
+        if titles.count(None) == len(titles) and _all_written(texts):
+            return texts
+        texts = problems.each(whole_text, titles, texts)
+        if not all(texts):
+            problems.each(self._check_text, messages, texts)
+        return texts
+
+    def _check_text(self, message: Any, text: str | None) -> None:
+        if text is None and message is not None:
+            _check_present(message, text)
+            found = _keys_found(message, self._text)
+            raise Refused(Reason.MISSING_TEXT, f"there is no text at {self._fields.text}; {found}")
+
+    def _ids(self, records: Records, messages: list[Any], values: list[bytes], problems: _Problems) -> list[Any]:
+        ids = _exact(messages, values, self._id)
+        if self._fields.key_is_id:
+            ids = problems.each(_id_from_key, records.keys.tolist(), ids)
+        if all(ids):
+            return ids
+        places = zip(ids, records.rows["partition"].tolist(), records.rows["offset"].tolist(), strict=True)
+        return [f"{records.topic}-{part}-{at}" if given is None or given == "" else given for given, part, at in places]
+
+    def _passing_fields(self, messages: list[Any], values: list[bytes], problems: _Problems) -> dict[str, list[bytes]]:
+        columns = [
+            problems.each(encode, _exact(messages, values, path), instead=b"") for path in self._passing.values()
+        ]
+        if sum(max(map(len, column), default=0) for column in columns) > MAX_PASSING_BYTES:
+            problems.each(_check_room, *columns)
+        return dict(zip(self._passing, columns, strict=True))
+
+
+def _values(records: Records, problems: _Problems) -> list[bytes]:
+    """The values, where one that is not to be read is empty."""
+    rows = records.rows
+    odd = ~records.has_value | (rows["value_size"] > MAX_RECORD_BYTES) | (rows["key_size"] > MAX_KEY_BYTES)
+    for row in np.flatnonzero(odd).tolist():
+        problems[row] = _why_unread(rows[row])
+    return records.values.only(~odd).tolist()
+
+
+def _why_unread(row: Any) -> Exception:
+    batch = f"offsets {row['offset']} to {row['next_offset'] - 1} are in a batch that"
+    if row["fault"] == CORRUPT:
+        return Refused(Reason.CORRUPT_BATCH, f"{batch} is damaged")
+    if row["fault"]:
+        limits = f"{MAX_BATCH_BYTES >> 20} MiB or {MAX_BATCH_RECORDS:,} records"
+        return Refused(Reason.TOO_LARGE, f"{batch} decompresses to more than {limits}")
+    if row["value_size"] < 0:
+        return _Skipped()
+    limits = f"{MAX_RECORD_BYTES >> 20} MiB, or its key than {MAX_KEY_BYTES:,} bytes"
+    return Refused(Reason.TOO_LARGE, f"the value is larger than {limits}")
+
+
+def _messages(values: list[bytes], problems: _Problems) -> list[Any]:
+    """A dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact`."""
+    bare = not values or values[0].startswith(b"{")
+    messages = problems.each(orjson.loads, values if bare else map(unwrapped, values))
+    if set(map(type, messages)) <= {dict}:
+        return messages
+    return problems.each(lambda message, value: message if type(message) is dict else decode(value), messages, values)
+
+
+def _exact(messages: list[Any], values: list[bytes], path: Path) -> list[Any]:
+    """A field of every message, read again the slow way where orjson may have rounded an integer."""
+    column = pick_all(messages, path)
+    if set(map(type, column)) <= {str, int, bool, NoneType}:
+        return column
+    return _Problems().each(_read_again_if_rounded, column, values, repeat(path))
+
+
+def _read_again_if_rounded(field: Any, value: bytes, path: Path) -> Any:
+    doubtful = isinstance(field, dict | list) or (isinstance(field, float) and abs(field) >= 2**63)
+    return pick(decode(value), path) if doubtful else field
+
+
+def _keys(ids: list[Any], problems: _Problems) -> list[str]:
+    if set(map(type, ids)) <= {str, int}:
+        keys = list(map(str, ids))
+        if max(map(len, keys), default=0) <= MAX_ID_CHARACTERS:
+            return keys
+    return problems.each(review_key, ids)
+
+
+def _id_from_key(key: bytes, otherwise: Any) -> Any:
+    try:
+        return key.decode() or otherwise
+    except UnicodeDecodeError:
+        raise Refused(Reason.INVALID_FIELD, "the key is not UTF-8, so it cannot be the id") from None
+
+
+def _check_present(message: Any, text: Any) -> None:
+    if text == UNAVAILABLE or (message and is_deletion(message)):
+        raise _Skipped
+
+
+def _check_room(*fields: bytes) -> None:
+    if sum(map(len, fields)) > MAX_PASSING_BYTES:
+        raise Refused(Reason.TOO_LARGE, f"the fields that pass through take more than {MAX_PASSING_BYTES:,} bytes")
+
+
+def _all_written(texts: list[Any]) -> bool:
+    try:
+        return all(texts) and not any(map(str.isspace, texts))
+    except TypeError:
+        return False
+
+
+def _keys_found(message: dict[str, Any], path: Path) -> str:
+    """Lists the keys of the innermost object on the way to a field."""
+    on_the_way = (pick(message, path[:steps]) for steps in reversed(range(len(path))))
+    keys = list(next(found for found in on_the_way if isinstance(found, dict)))
+    shown = ", ".join(key[:50] for key in keys[:30]) + (", …" if len(keys) > 30 else "")
+    return f"the keys found are {shown}" if keys else "no keys were found"

@@ -1,0 +1,77 @@
+"""The scorer: a member of the consumer group on the reviews topic."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from kafka import KafkaConsumer
+
+from sentally.kafka.batches.reader import BatchReader
+from sentally.kafka.batches.records import Records
+from sentally.kafka.batches.seams import known_positions, rebalances_put_off
+from sentally.kafka.clients import open_consumer, open_producer
+from sentally.kafka.delivery import open_transactional_producer
+from sentally.kafka.positions import Lag
+from sentally.loop import Loop
+from sentally.scorer.delivery import AtLeastOnce, ExactlyOnce
+from sentally.scorer.scoring import Scoring
+from sentally.scorer.tally import start_at_zero
+from sentally.served import Served
+from sentally.settings import Settings
+
+IDLE_POLL_SECONDS = 0.5
+FETCH_BYTES = 4 << 20  # from each broker
+
+
+class Scorer(Loop):
+    """Works in rounds that each end with a commit. Partitions move only between rounds, so a move repeats nothing.
+
+    Within a round, fetching, scoring and sending overlap.
+    """
+
+    def __init__(self, settings: Settings, served: Served) -> None:
+        super().__init__()
+        self._settings = settings
+        self._scoring = Scoring(settings, served)
+        # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
+        self._transactional_id = f"{settings.kafka.group}-scorer-{uuid.uuid4().hex}"
+        start_at_zero(settings)
+
+    def session(self) -> None:
+        self._scoring.warm_up()
+        lag = Lag()
+        with self._connected() as (consumer, delivery), ExitStack() as at_exit:
+            at_exit.callback(lag.clear)
+            reader = BatchReader(consumer, self._scoring.chunk_records)
+            while self.running():
+                if chunks := reader.poll(IDLE_POLL_SECONDS):
+                    with rebalances_put_off(consumer):
+                        self._round(chunks, reader, delivery)
+                lag.show(consumer, known_positions(consumer))
+
+    def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
+        """Ends with everything that was polled committed, unless the scorer is stopping."""
+        ends = commit_by = time.monotonic() + delivery.commit_seconds
+        while chunks:
+            for records in chunks:
+                if time.monotonic() > commit_by + delivery.commit_seconds:  # one poll can outlast a transaction
+                    delivery.commit()
+                    commit_by = time.monotonic()
+                if not self.running():
+                    break
+                delivery.send(self._scoring.score(records), records.reached)
+            left = ends - time.monotonic()
+            chunks = reader.poll(left) if left > 0 and self.running() else None
+        delivery.commit()
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[KafkaConsumer, AtLeastOnce]]:
+        settings, kafka = self._settings, self._settings.kafka
+        once = kafka.delivery == "exactly-once"
+        with (
+            open_transactional_producer(kafka, self._transactional_id) if once else open_producer(kafka) as producer,
+            open_consumer(kafka, group_id=kafka.group, fetch_max_bytes=FETCH_BYTES) as consumer,
+        ):
+            consumer.subscribe([settings.topics.reviews])
+            yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)
