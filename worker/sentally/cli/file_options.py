@@ -1,13 +1,13 @@
 """The options of every command that reads the user's files."""
 
-import functools
-import inspect
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sentally.cli.option_groups import Command, option_group
 from sentally.files.rows import FileOptions
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ Files = Annotated[
         metavar="FILE…", help="CSV, TSV, JSON or JSON Lines, gzipped or not; a folder; - for standard input."
     ),
 ]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are mixed.")]
 
 
 def _option(metavar: str, help_: str) -> Any:
@@ -40,25 +41,9 @@ def _file_options(
     return FileOptions(encoding, text_column, title_column, label_column, id_column, meanings)
 
 
-def with_file_options(labelled: bool = True) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_file_options(labelled: bool = True) -> Callable[[Command], Command]:
     """Turns a command's keyword-only parameter `file_options` into `--encoding`, `--text-column` and the rest."""
-    parameters = inspect.signature(_file_options).parameters
-    added = [
-        each.replace(kind=each.KEYWORD_ONLY) for name, each in parameters.items() if labelled or "label" not in name
-    ]
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            file_options = _file_options(**{each.name: arguments.pop(each.name) for each in added})
-            command(**arguments, file_options=file_options)
-
-        own = [each for each in inspect.signature(command).parameters.values() if each.name != "file_options"]
-        run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in own + added}
-        return run
-
-    return decorate
+    return option_group("file_options", _file_options, without=() if labelled else ("label_column", "label_map"))
 
 
 def open_labelled(
@@ -73,3 +58,22 @@ def open_labelled(
     for summary in files.summaries:
         stderr.print("\n".join(map(printable, summary.lines())))
     return files
+
+
+def refuse_as_output(output: Path, inputs: Sequence[Path], option: str) -> None:
+    """Finds out before the work is done that its result could not be written, or would replace an input."""
+    if output.is_dir() or not output.parent.is_dir():
+        problem = f"{output} is a folder" if output.is_dir() else f"there is no folder {output.parent}"
+        raise typer.BadParameter(problem, param_hint=option)
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise typer.BadParameter(f"writing {output} would replace a file that is to be read", param_hint=option)
+
+
+def parse_split(split: str) -> tuple[int, int, int]:
+    """The percentages for training, dev and test, from `80/10/10` or `80/20`."""
+    parts = [int(part) if part.isdecimal() and len(part) < 4 else -1 for part in re.split(r"\s*[/,:]\s*", split)]
+    if len(parts) == 2:
+        parts.insert(1, 0)
+    if len(parts) != 3 or sum(parts) != 100 or min(parts[0], parts[1] + 1, parts[2]) < 1:
+        raise typer.BadParameter("give percentages that add up to 100, such as 80/10/10 or 80/20", param_hint="--split")
+    return parts[0], parts[1], parts[2]

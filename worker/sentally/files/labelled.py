@@ -90,6 +90,10 @@ class LabelledFiles:
                 ids, texts, codes = zip(*kept, strict=True)
                 yield Chunk(list(ids), list(texts), [meanings[code] for code in codes])
 
+    def examples(self) -> Iterator[tuple[list[str], list[str]]]:
+        """The chunks without their ids. This method is what the model's evaluation calls `Examples`."""
+        return ((chunk.texts, chunk.labels) for chunk in self.chunks())
+
     def close(self) -> None:
         self._spool.close()
 

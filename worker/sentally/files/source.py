@@ -74,7 +74,7 @@ def _open(path: Path, stack: ExitStack) -> BinaryIO:
     if not isinstance(stream, io.BufferedReader):
         stream = io.BufferedReader(stream)
     if stream.peek(2).startswith(_GZIP_MAGIC):
-        return stack.enter_context(igzip.open(stream, "rb"))  # type: ignore[no-any-return,no-untyped-call]
+        return stack.enter_context(igzip.open(stream, "rb"))  # type: ignore[no-any-return]
     return stream
 
 

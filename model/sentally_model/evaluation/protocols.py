@@ -1,0 +1,98 @@
+"""The ways of testing a model on examples that it has not learned."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from sentally_model.evaluation.examples import Examples, cut_at, folds, split
+from sentally_model.evaluation.measures import Measures
+from sentally_model.model import Model
+from sentally_model.recipe import Recipe
+
+_MOST_TESTED_FOR_A_CURVE = 5000
+_WINDOWS = 20
+_LEAST_IN_A_WINDOW = 50
+
+
+class Point(NamedTuple):
+    """One point of a learning curve."""
+
+    learned: int
+    accuracy: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`model` is the one that was tested or, of several, the last. The other fields belong to one protocol each."""
+
+    measures: Measures
+    model: Model
+    fold_accuracies: list[float] = field(default_factory=list)
+    dev: Measures | None = None
+    windows: list[Point] = field(default_factory=list)
+
+
+def train(recipe: Recipe, examples: Examples) -> Model:
+    model = Model(recipe)
+    for texts, labels in examples():
+        model.learn(texts, labels)
+    return model
+
+
+def score(model: Model, examples: Examples, measures: Measures | None = None) -> Measures:
+    """Tests the model, which stays as it is. Adds to `measures` if they are given."""
+    measures = measures or Measures(model.recipe.labels)
+    for texts, labels in examples():
+        measures.add(texts, labels, model.predict(texts).probabilities)
+    return measures
+
+
+def cross_validate(recipe: Recipe, examples: Examples, k: int) -> Evaluation:
+    """Every example is tested once, by a model that learned the other folds."""
+    measures, accuracies = Measures(recipe.labels), []
+    for taught, tested in folds(examples, k):
+        right, seen = measures.right, measures.examples
+        model = train(recipe, taught)
+        score(model, tested, measures)
+        if measures.examples > seen:
+            accuracies.append((measures.right - right) / (measures.examples - seen))
+    return Evaluation(measures, model, fold_accuracies=accuracies)
+
+
+def hold_out(recipe: Recipe, examples: Examples, shares: tuple[int, int, int]) -> Evaluation:
+    """Learns the train part, and measures the dev and the test part."""
+    taught, dev, test = split(examples, shares)
+    model = train(recipe, taught)
+    return Evaluation(score(model, test), model, dev=score(model, dev) if shares[1] else None)
+
+
+def stream(model: Model, examples: Examples, count: int) -> Evaluation:
+    """Tests each of `count` examples and then learns it, as a worker does. Changes the model."""
+    measures, windows = Measures(model.recipe.labels), []
+    parts = max(1, min(_WINDOWS, count // _LEAST_IN_A_WINDOW))
+    marks = {count * part // parts for part in range(1, parts + 1)}
+    right = start = 0
+    for (texts, labels), seen in cut_at(examples(), marks):
+        measures.add(texts, labels, model.teach(texts, labels).probabilities)
+        if seen in marks:
+            windows.append(Point(seen, (measures.right - right) / (seen - start)))
+            right, start = measures.right, seen
+    return Evaluation(measures, model, windows=windows)
+
+
+def learning_curve(model: Model, examples: Examples, count: int) -> list[Point]:
+    """Accuracy on a held-out fifth of `count` examples, or on 5,000, as the model learns the rest. Changes it."""
+    taught, tested = split(examples, [max(4, count // _MOST_TESTED_FOR_A_CURVE - 1), 1])
+    held = list(tested())
+    if not held:
+        return []
+
+    def point(learned: int) -> Point:
+        return Point(learned, score(model, lambda: held).accuracy)
+
+    marks = {digit * 10**power for power in range(1, 10) for digit in (1, 2, 5)}
+    curve, seen = [point(0)], 0
+    for (texts, labels), seen in cut_at(taught(), marks):
+        model.learn(texts, labels)
+        if seen in marks:
+            curve.append(point(seen))
+    return curve if seen == curve[-1].learned else [*curve, point(seen)]

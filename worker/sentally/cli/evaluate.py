@@ -1,0 +1,145 @@
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sentally.cli.file_options import Files, Seed, open_labelled, parse_split, refuse_as_output, with_file_options
+from sentally.cli.model_options import ModelOptions, Plan, with_model_options
+from sentally.cli.output import Json, print_json
+from sentally.files.rows import BadFile, FileOptions
+
+if TYPE_CHECKING:
+    from sentally.files.labelled import LabelledFiles
+    from sentally.report.findings import Findings
+    from sentally_model import Model
+    from sentally_model.evaluation.protocols import Evaluation
+
+MAX_FOLDS = 100
+_PANEL = "What to test"
+
+
+@with_file_options()
+@with_model_options
+def evaluate(
+    files: Files,
+    model: Annotated[
+        Path | None, typer.Option("--model", "-m", metavar="FILE", help="A trained model.", rich_help_panel=_PANEL)
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, max=MAX_FOLDS, metavar="K", help="Stratified cross-validation.", rich_help_panel=_PANEL),
+    ] = None,
+    split: Annotated[
+        str | None, typer.Option(metavar="80/10/10", help="Train, dev and test parts.", rich_help_panel=_PANEL)
+    ] = None,
+    stream: Annotated[
+        bool,
+        typer.Option("--stream", help="Test each row, then learn it; may start from --model.", rich_help_panel=_PANEL),
+    ] = False,
+    untrained: Annotated[bool, typer.Option("--untrained", help="The lexicon alone.", rich_help_panel=_PANEL)] = False,
+    keep_order: Annotated[bool, typer.Option("--keep-order", help="With --stream: do not mix the rows.")] = False,
+    seed: Seed = 0,
+    json: Json = False,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
+    *,
+    model_options: ModelOptions,
+    file_options: FileOptions,
+) -> None:
+    """Measure accuracy and calibration on labelled files."""
+    _check_choice(model, folds, split, stream, untrained, keep_order, model_options)
+    protocol = _Protocol(model, folds, parse_split(split) if split else None, stream, None if keep_order else seed)
+    if report:
+        refuse_as_output(report, [*files, model] if model else files, "--report")
+
+    from sentally.report.findings import Findings
+    from sentally_model import Model
+
+    loaded = Model.load(model) if model else None
+    plan = Plan(loaded.recipe, loaded.recipe.labels) if loaded else model_options.load()
+    with open_labelled(files, file_options, plan.fixed_labels, protocol.seed) as data:
+        start = loaded or Model(plan.recipe(data.labels))
+        findings = Findings(protocol.describe(), data.summaries, protocol.run(start, data))
+        _print(findings, json)
+        if report:
+            _write_page(report, findings, start, data)
+
+
+def _check_choice(
+    model: Path | None,
+    folds: int | None,
+    split: str | None,
+    stream: bool,
+    untrained: bool,
+    keep_order: bool,
+    model_options: ModelOptions,
+) -> None:
+    if sum(map(bool, (model or stream, folds, split, untrained))) != 1:
+        raise typer.BadParameter("choose one of --model FILE, --folds K, --split 80/10/10, --stream and --untrained")
+    if keep_order and not stream:
+        raise typer.BadParameter("it only applies to --stream", param_hint="--keep-order")
+    if model and model_options.flags:
+        flag = "--" + next(iter(model_options.flags)).replace("_", "-")
+        raise typer.BadParameter("a model file has its own settings; train again to change them", param_hint=flag)
+
+
+@dataclass(frozen=True)
+class _Protocol:
+    model: Path | None
+    folds: int | None
+    shares: tuple[int, int, int] | None
+    stream: bool
+    seed: int | None
+
+    def describe(self) -> str:
+        order = "in the files' order" if self.seed is None else f"seed {self.seed}"
+        if self.folds:
+            return f"{self.folds} stratified folds, {order}"
+        if self.shares:
+            return f"The test part of a stratified {'/'.join(map(str, self.shares))} split, {order}"
+        if self.stream:
+            return f"Test, then learn, from {self.model or 'no labels'}, {order}"
+        return f"The model {self.model}" if self.model else "No labels, the lexicon alone"
+
+    def run(self, start: "Model", data: "LabelledFiles") -> "Evaluation":
+        """Only a stream changes `start`."""
+        from sentally.terminal import progress
+        from sentally_model.evaluation import protocols
+        from sentally_model.evaluation.examples import watched
+
+        if self.folds and self.folds > len(data):
+            raise BadFile(f"{len(data):,} examples are too few for {self.folds} folds.")
+        passes = 2 * self.folds if self.folds else sum(map(bool, self.shares or [1]))
+        with progress("Evaluating", passes * len(data)) as advance:
+            examples = watched(data.examples, advance)
+            if self.folds:
+                return protocols.cross_validate(start.recipe, examples, self.folds)
+            if self.stream:
+                return protocols.stream(start, examples, len(data))
+            if not self.shares:
+                return protocols.Evaluation(protocols.score(start, examples), start)
+            evaluation = protocols.hold_out(start.recipe, examples, self.shares)
+        if not evaluation.measures.examples:
+            raise BadFile(f"{len(data):,} examples leave none for the test part. Use --folds.")
+        return evaluation
+
+
+def _print(findings: "Findings", json: bool) -> None:
+    if json:
+        print_json(findings.to_json())
+    else:
+        from sentally.report.text import print_findings
+
+        print_findings(findings)
+
+
+def _write_page(path: Path, findings: "Findings", start: "Model", data: "LabelledFiles") -> None:
+    from sentally.report.page import page
+    from sentally.terminal import printable, progress, stderr
+    from sentally_model.evaluation.examples import watched
+    from sentally_model.evaluation.protocols import learning_curve
+
+    with progress("Drawing the learning curve", 2 * len(data)) as advance:
+        curve = findings.evaluation.windows or learning_curve(start.copy(), watched(data.examples, advance), len(data))
+    path.write_text(page(findings, curve), encoding="utf-8", errors="replace")
+    stderr.print(printable(f"Wrote {path}."))

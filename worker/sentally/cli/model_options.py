@@ -1,0 +1,59 @@
+"""The options of the commands that train a model: a settings file, and a flag for each `[model]` setting."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from sentally.cli.option_groups import option_group
+from sentally.cli.options import Config
+from sentally_model.recipe import Negation, Preset, Recipe
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A recipe whose labels, unless they are fixed, the files decide."""
+
+    settings: Recipe
+    fixed_labels: tuple[str, ...] | None
+
+    def recipe(self, labels: tuple[str, ...]) -> Recipe:
+        return replace(self.settings, labels=labels)
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    config: Path | None
+    flags: dict[str, Any]
+
+    def load(self) -> Plan:
+        """Raises BadSettings."""
+        from sentally.settings import load_settings
+
+        recipe = load_settings(self.config, {f"model.{name}": value for name, value in self.flags.items()}).model
+        left_open = recipe.labels is Recipe.labels  # the same labels, set by the user, would be another object
+        return Plan(recipe, None if left_open else recipe.labels)
+
+
+def _option(help_: str, metavar: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=help_, rich_help_panel="Model settings")
+
+
+def _model_options(
+    config: Config = None,
+    labels: Annotated[str | None, _option("The classes. Without it, those in the files.", "A,B,…")] = None,
+    preset: Annotated[Preset | None, _option("The way of counting and scoring.")] = None,
+    alpha: Annotated[float | None, _option("Laplace smoothing; 0 for none.", "NUMBER")] = None,
+    ngrams: Annotated[int | None, _option("1 for words, 2 to add pairs, 3 to add triples.", "N")] = None,
+    negation: Annotated[Negation | None, _option('How far a "not" reaches.')] = None,
+    negation_window: Annotated[int | None, _option("The words in that window.", "N")] = None,
+    lexicon: Annotated[str | None, _option("Words whose sentiment is known.", "off|builtin|FILE")] = None,
+    stop_words: Annotated[str | None, _option("Words to leave out.", "off|builtin|FILE")] = None,
+    min_count: Annotated[int | None, _option("Rarer words count as unseen.", "N")] = None,
+) -> ModelOptions:
+    flags = {name: value for name, value in locals().items() if name != "config" and value is not None}
+    return ModelOptions(config, flags)
+
+
+with_model_options = option_group("model_options", _model_options)

@@ -1,0 +1,19 @@
+"""Output for programs."""
+
+import sys
+from typing import Annotated, Any
+
+import orjson
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+
+
+def print_json(value: Any) -> None:
+    write(orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def write(data: bytes) -> None:
+    """JSON is UTF-8 whatever the locale."""
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()

@@ -1,0 +1,76 @@
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sentally.cli.file_options import with_file_options
+from sentally.cli.options import Config
+from sentally.cli.output import Json, write
+from sentally.files.rows import FileOptions, Row, Rows
+
+_BATCH_ROWS = 10_000
+_BATCH_CHARACTERS = 2_000_000
+
+
+@with_file_options(labelled=False)
+def predict(
+    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]…", help="Reviews to score.")] = None,
+    input_: Annotated[
+        Path | None,
+        typer.Option(
+            "--input", "-i", metavar="FILE", help="A table, JSON, or a review on each line; - for standard input."
+        ),
+    ] = None,
+    model: Annotated[
+        Path | None, typer.Option("--model", "-m", metavar="FILE", help="Without one, the lexicon alone answers.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the phrases that weighed most.")] = False,
+    json: Json = False,
+    config: Config = None,
+    *,
+    file_options: FileOptions,
+) -> None:
+    """Score reviews. When piped, prints a line of JSON for each, in the input's order."""
+    if bool(texts) == bool(input_):
+        raise typer.BadParameter("give either texts or --input FILE, where - is standard input")
+
+    from sentally.files.reader import read_rows
+    from sentally.files.source import name_of
+    from sentally.report.predictions import Scored
+    from sentally.settings import load_settings
+    from sentally.terminal import printable, progress, stderr, stdout
+    from sentally_model import Model
+
+    settings = load_settings(config)
+    scorer = Model.load(model) if model else Model(settings.model)
+    opened = read_rows(input_, file_options) if input_ else _arguments(texts or [])
+    on_screen, tally = sys.stdout.isatty(), Counter[str]()
+    with nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance:
+        for rows in _batches(opened.rows):
+            scored = Scored.of(rows, opened.unit, scorer, settings.scoring.uncertain_below, explain)
+            stdout.print(scored.for_people()) if on_screen and not json else write(scored.json_lines())
+            tally += scored.tally()
+            advance(len(rows))
+    if input_:
+        counts = ", ".join(f"{count:,} {what}" for what, count in tally.items()) or "no rows"
+        stderr.print(printable(f"{name_of(input_)}: {counts} ({opened.layout})"))
+
+
+def _arguments(texts: list[str]) -> Rows:
+    return Rows((Row(number, text=text) for number, text in enumerate(texts, 1)), "arguments")
+
+
+def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    batch, characters = [], 0
+    for row in rows:
+        batch.append(row)
+        characters += len(row.text)
+        if len(batch) >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sentally.cli.file_options import Files, Seed, open_labelled, refuse_as_output, with_file_options
+from sentally.cli.model_options import ModelOptions, with_model_options
+from sentally.files.rows import FileOptions
+
+
+@with_file_options()
+@with_model_options
+def train(
+    files: Files,
+    model: Annotated[Path, typer.Option("--model", "-m", metavar="OUT", help="The model file to write.")],
+    keep_order: Annotated[
+        bool, typer.Option("--keep-order", help="Learn as a worker would: in the files' order, with no calibration.")
+    ] = False,
+    seed: Seed = 0,
+    *,
+    model_options: ModelOptions,
+    file_options: FileOptions,
+) -> None:
+    """Learn from labelled files and write a model file, for work without Kafka."""
+    from sentally.terminal import printable, progress, stdout
+    from sentally_model import Model
+    from sentally_model.evaluation.examples import watched
+
+    refuse_as_output(model, files, "--model")
+    plan = model_options.load()
+    with open_labelled(files, file_options, plan.fixed_labels, None if keep_order else seed) as data:
+        trained = Model(plan.recipe(data.labels))
+        learn = trained.teach if keep_order else trained.learn
+        with progress("Learning", len(data)) as advance:
+            for texts, labels in watched(data.examples, advance)():
+                learn(texts, labels)
+    trained.save(model)
+    counts = ", ".join(f"{count:,} {label}" for label, count in trained.label_counts.items())
+    stdout.print(printable(f"Wrote {model}, which learned {len(data):,} examples: {counts}."))
