@@ -15,7 +15,7 @@ def broker(
 ) -> None:
     """Run Apache Kafka on this machine, without Docker or an installed Java."""
     from sentally.broker import LocalBroker
-    from sentally.broker.signals import until_told_to_stop
+    from sentally.signals import until_told_to_stop
 
     with until_told_to_stop(), LocalBroker(data_dir, port) as kafka:
         typer.echo(f"Kafka is listening on {kafka.address}, with its data in {data_dir}. Ctrl-C stops it.")

@@ -20,12 +20,12 @@ def label(
     """Label the audit topic's reviews, one key each. Labelers share the queue, and resume where they stopped."""
     from kafka.errors import KafkaError
 
-    from sentally.broker.signals import until_told_to_stop
     from sentally.feedback_sender import open_sender
     from sentally.labeling.queue import open_queue
     from sentally.labeling.screen import Screen
     from sentally.labeling.sitting import Sitting
     from sentally.messages.feedback import MAX_LABELER_CHARACTERS
+    from sentally.signals import until_told_to_stop
 
     name = getpass.getuser() if labeler is None else labeler.strip()
     if not 0 < len(name) <= MAX_LABELER_CHARACTERS or not name.isprintable():

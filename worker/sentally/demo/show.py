@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from kafka.errors import KafkaError
 from rich.live import Live
 
-from sentally.broker.signals import until_told_to_stop
 from sentally.demo.examples import Examples
 from sentally.demo.stage import Stage, open_stage
 from sentally.demo.story import Story
 from sentally.demo.traffic import open_traffic
 from sentally.demo.view import draw
 from sentally.errors import NoBroker
+from sentally.signals import until_told_to_stop
 from sentally.terminal import stdout
 
 TEACHING_SECONDS = 30

@@ -70,23 +70,29 @@ def open_stage(labels: Sequence[str], say: Callable[[str], None]) -> Iterator[St
         stack.callback(broker.kill)  # nothing here is worth a clean shutdown
         broker.start()
 
-        sections = {
+        chosen = {
             "kafka": {"bootstrap_servers": broker.address},
-            "model": {"labels": list(labels)},
-            "http": {"port": free_port()},
-            "audit": {"sample_share": 0, "uncertain_share": 0},  # held-out reviews must reach no labeler
+            "http": {"port": str(free_port())},
+            "audit": {"sample_share": "0", "uncertain_share": "0"},  # held-out reviews must reach no labeler
             "log": {"format": "text"},
         }
-        settings = Settings.model_validate(sections)
+        settings = Settings.model_validate(chosen)
         with open_cluster(settings.kafka) as cluster:
             create_inputs(cluster, settings.topics, partitions=1)
             create_outputs(cluster, settings.topics)
 
         say("Starting the worker (the first run compiles its loops)")
-        environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ENV_PREFIX)}
-        environment |= {ENV_PREFIX + name.upper(): orjson.dumps(keys).decode() for name, keys in sections.items()}
+        environment = _environment(chosen | {"model": {"labels": orjson.dumps(labels).decode()}})
         worker = TetheredProcess([sys.executable, "-m", "sentally", "run"], folder / "worker.log", environment)
         stack.callback(worker.kill)
         stage = Stage(settings, broker, worker)
         stage.await_worker()
         yield stage
+
+
+def _environment(sections: dict[str, dict[str, str]]) -> dict[str, str]:
+    """Our own environment, with these settings in place of the user's."""
+    environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ENV_PREFIX)}
+    for section, keys in sections.items():
+        environment |= {f"{ENV_PREFIX}{section}__{key}".upper(): value for key, value in keys.items()}
+    return environment

@@ -27,7 +27,7 @@ LABEL_LINES = 3
 def draw(story: Story, stage: Stage) -> Layout:
     top, whole = Layout(ratio=5), Layout()
     top.split_row(
-        Layout(_panel(_figures(story), "Model"), size=28),
+        Layout(_panel(_figures(story), "Model"), size=31),
         Layout(_panel(Curve(story), f"Accuracy on {len(story.examples.held_out):,} reviews never taught")),
     )
     whole.split_column(
@@ -99,7 +99,7 @@ def _predictions(story: Story) -> Table:
                 _label(verdict.label),
                 (f" {verdict.confidence:4.0%}", "dim"),
             ),
-            Text.assemble(("was wrong ", "bold cyan") if mended else "", _review(text)),
+            Text.assemble(("now right: ", "bold cyan") if mended else "", _review(text)),
         )
         for text, verdict, mended in story.feed
     )
