@@ -132,7 +132,7 @@ def test_a_retracted_text_leaves_the_state_folder_and_the_log(deploy):
 def test_an_export_restores_the_fingerprint_and_a_snapshot_predicts_as_the_workers_do(deploy, tmp_path):
     system, chance = deploy(feedback_partitions=2), random.Random(3)
     system.worker().ready()
-    words = "good bad zorbly flumpy not very slow cheap".split()
+    words = ["good", "bad", "zorbly", "flumpy", "not", "very", "slow", "cheap"]
     for _ in range(4):
         batch = (
             {"id": chance.randrange(120), "text": " ".join(chance.choices(words, k=5)), "labeler": chance.choice("abc")}

@@ -188,12 +188,12 @@ class Deployment:
     def feedback(self, *messages, **options):
         return self.send(self.topics.feedback, messages, **options)
 
-    def records(self, name):
+    def records(self, name, starts=None):
         """All that is committed in a topic."""
         if not (topic := self.cluster.describe(name)):
             return []
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:
-            batches = read_between(consumer, self.cluster.starts(topic), self.cluster.ends(topic))
+            batches = read_between(consumer, starts or self.cluster.starts(topic), self.cluster.ends(topic))
             return [record for batch in batches for record in batch]
 
     def read(self, name, at_least=0, seconds=60):

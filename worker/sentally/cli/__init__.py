@@ -22,10 +22,7 @@ app = typer.Typer(
 )
 for panel, names in COMMANDS.items():
     for name in names:
-        try:
-            app.command(rich_help_panel=panel)(getattr(import_module(f"sentally.cli.{name}"), name))
-        except ModuleNotFoundError:  # until every command has landed
-            continue
+        app.command(rich_help_panel=panel)(getattr(import_module(f"sentally.cli.{name}"), name))
 app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
 
 

@@ -2,8 +2,8 @@
 
 import sqlite3
 import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterable, Iterator
+from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,23 @@ from sentally.follower.counting import Opinions
 from sentally.messages.feedback import Withdrawal
 from sentally.messages.label_log import LabelRecord, decode_record
 
+# When rows are deleted or resized, SQLite moves their neighbours and leaves copies behind, `secure_delete` or not. So a
+# record's bytes, with its text, are in a row that is only ever appended or overwritten at the same size.
 _SCHEMA = """
-PRAGMA secure_delete = ON;  -- a retracted text is overwritten, not just unlinked
+PRAGMA secure_delete = ON;
 PRAGMA page_size = 16384;
 PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS bodies (body INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS records (
-    id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, partition INTEGER, offset INTEGER, audit INTEGER, value BLOB,
-    UNIQUE (id, labeler)
+    body INTEGER PRIMARY KEY, id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, partition INTEGER, offset INTEGER,
+    audit INTEGER, UNIQUE (id, labeler)
 );
 CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, label) WHERE label IS NOT NULL;
 CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
 """
+_WHOLE = "records JOIN bodies USING (body)"
+_ROOM_TO_GROW = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
 
 
 class Store:
@@ -41,17 +46,30 @@ class Store:
             raise
 
     def put(self, records: Iterable[tuple[LabelRecord, bytes]]) -> None:
-        """Takes each record with the bytes that it was decoded from."""
-        rows = [(r.id, r.labeler, r.label, *r.order, r.audit, value) for r, value in records]
+        """Takes each record with the bytes that it was decoded from. No byte stays of the one that it replaces."""
+        last = {(record.id, record.labeler): (record, value) for record, value in records}
+        taken = self._bodies({review for review, _ in last})
+        ((newest,),) = self._query("SELECT coalesce(max(body), 0) FROM bodies")
+        overwritten, appended, rows = [], [], []
+        for key, (record, value) in last.items():
+            body, size = taken.get(key, (0, 0))
+            if body:
+                overwritten.append(((value if len(value) <= size else b"").ljust(size), body))
+            if len(value) > size:
+                body = newest = newest + 1
+                appended.append((body, value + _ROOM_TO_GROW))
+            rows.append((body, *key, record.label, *record.order, record.audit))
         with self._lock:
+            self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
+            self._db.executemany("INSERT INTO bodies VALUES (?, ?)", appended)
             self._db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def opinions(self, ids: Collection[str]) -> dict[str, Opinions]:
         """Every record of these reviews. Each id is in the result."""
         found: dict[str, Opinions] = {review: {} for review in ids}
-        for part in _parts(list(found)):
-            for record in self._records(f"WHERE id IN ({_marks(part)})", *part):
-                found[record.id][record.labeler] = record
+        for (value,) in self._of_reviews("value", found):
+            record = _decode(value)
+            found[record.id][record.labeler] = record
         return found
 
     def matching(self, withdrawal: Withdrawal, partition: int, limit: int) -> list[LabelRecord]:
@@ -68,13 +86,13 @@ class Store:
 
     def oldest_first(self) -> Iterator[LabelRecord]:
         """Every record. Not for use beside a writer."""
-        rows = self._db.execute("SELECT rowid FROM records ORDER BY labeled_at, partition, offset")
-        for (rowid,) in rows:
-            yield from self._records("WHERE rowid = ?", rowid)
+        rows = self._db.execute("SELECT body FROM records ORDER BY labeled_at, partition, offset")
+        for (body,) in rows:
+            yield from self._records("WHERE body = ?", body)
 
     def reviews(self) -> Iterator[Opinions]:
         """The records of each review in turn. Not for use beside a writer."""
-        rows = self._db.execute("SELECT value FROM records ORDER BY id")
+        rows = self._db.execute(f"SELECT value FROM {_WHOLE} ORDER BY id")
         for _, records in groupby((_decode(value) for (value,) in rows), key=attrgetter("id")):
             yield {record.labeler: record for record in records}
 
@@ -92,8 +110,18 @@ class Store:
         with self._lock:
             self._db.close()
 
+    def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
+        """The row and size of each stored record of these reviews, by key."""
+        rows = self._of_reviews("id, labeler, body, length(value)", ids)
+        return {(review, labeler): (body, size) for review, labeler, body, size in rows}
+
+    def _of_reviews(self, columns: str, ids: Iterable[str]) -> Iterator[Any]:
+        pending = iter(ids)
+        while some := list(islice(pending, 900)):  # SQLite limits the parameters of a statement
+            yield from self._query(f"SELECT {columns} FROM {_WHOLE} WHERE id IN ({','.join('?' * len(some))})", *some)
+
     def _records(self, condition: str, *values: object) -> list[LabelRecord]:
-        return [_decode(value) for (value,) in self._query(f"SELECT value FROM records {condition}", *values)]
+        return [_decode(value) for (value,) in self._query(f"SELECT value FROM {_WHOLE} {condition}", *values)]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
@@ -109,12 +137,3 @@ def _decode(value: bytes) -> LabelRecord:
     if isinstance(record := decode_record(value), LabelRecord):
         return record
     raise sqlite3.DatabaseError("a stored label record is damaged")
-
-
-def _parts(values: Sequence[str], size: int = 900) -> Iterator[Sequence[str]]:
-    """SQLite limits the parameters of a statement."""
-    return (values[start : start + size] for start in range(0, len(values), size))
-
-
-def _marks(values: Sequence[str]) -> str:
-    return ",".join("?" * len(values))

@@ -14,6 +14,7 @@ from sentally import metrics
 from sentally.follower.loop import Follower
 from sentally.follower.replica import Replica
 from sentally.follower.store import is_damage
+from sentally.kafka.batches.seams import subscribe
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.cluster import open_cluster
 from sentally.kafka.delivery import open_transactional_producer
@@ -46,7 +47,7 @@ class Learner(Loop):
         topics = self._settings.topics
         options = {"partition_assignment_strategy": [SoleOwner()], "max_partition_fetch_bytes": 4 << 20}
         with open_consumer(self._settings.kafka, group_id=topics.learner_group, **options) as consumer:
-            consumer.subscribe([topics.feedback])
+            subscribe(consumer, topics.feedback)
             while self.running():
                 if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
                     self._lead(consumer)

@@ -13,7 +13,7 @@ from sentally.messages.decode import decode
 from sentally.messages.fields import MISSING, parse_path, pick
 from sentally.messages.label_log import LabelRecord, Outcome
 from sentally.messages.review_reader import MAX_RECORD_BYTES
-from sentally.messages.reviews import review_key, whole_text
+from sentally.messages.reviews import UNAVAILABLE, is_deletion, review_key, whole_text
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label
 
@@ -69,6 +69,8 @@ class FeedbackReader:
         if len(record.value) > MAX_RECORD_BYTES:
             raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_RECORD_BYTES >> 20} MiB")
         message, command = decode(record.value), _command(record)
+        if is_deletion(message):
+            return None
         if command == Command.WITHDRAW:
             return _withdrawal(message)
         try:
@@ -98,7 +100,8 @@ class FeedbackReader:
         if "label" not in fields:
             raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._written_paths['label']}")
         label = None if fields["label"] is None else self._label(fields["label"], own)
-        text = whole_text(fields.get("title"), fields.get("text"))
+        title, text = fields.get("title"), fields.get("text")
+        text = None if UNAVAILABLE in (title, text) else whole_text(title, text)
         now = clock.now()
         sent_at = record.timestamp if 0 <= record.timestamp < now else now
         return LabelRecord(

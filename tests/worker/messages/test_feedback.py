@@ -1,0 +1,102 @@
+import hashlib
+import json
+
+import pytest
+
+from sentally.clock import now
+from sentally.errors import NewerFormat
+from sentally.kafka.clients import MAX_VALUE_BYTES
+from sentally.messages.dead_letters import Refused
+from sentally.messages.feedback import COMMAND_HEADER, FeedbackReader
+from sentally.messages.label_log import LabelRecord, decode_record
+from sentally.settings import Settings
+from support.labels import consumer_record
+from support.schemas import schema
+
+
+def reader(labels=("negative", "positive"), **feedback):
+    return FeedbackReader(Settings.model_validate({"feedback": feedback, "model": {"labels": labels}}))
+
+
+@pytest.mark.parametrize(
+    ("given", "settings", "label"),
+    [
+        (" NEG ", {}, "negative"),
+        ("Positive", {}, "positive"),
+        (5.0, {"stars": True}, "positive"),
+        ("2", {"stars": True}, "negative"),
+        (3, {"stars": True, "labels": ("negative", "neutral", "positive")}, "neutral"),
+        (True, {"label_map": {"True": "pos"}}, "positive"),
+        (0, {"labels": ("0", "1")}, "0"),
+    ],
+)
+def test_labels_fold(given, settings, label):
+    assert reader(**settings).read(consumer_record({"id": 7, "label": given}))[:3] == ("7", "anonymous", label)
+
+
+@pytest.mark.parametrize("value", [None, {"id": 1, "label": 3}, {"payload": {"op": "d", "after": None}}])
+def test_tombstones_deletes_and_three_stars_are_skipped(value):
+    assert reader(stars=True).read(consumer_record(value)) is None
+
+
+@pytest.mark.parametrize(
+    ("value", "reason"),
+    [
+        (b"", "invalid_json"),
+        (b"42", "not_an_object"),
+        ({"id": 1}, "missing_label"),
+        ({"id": 1, "label": "postive"}, "unknown_label"),
+        ({"id": 1, "label": 1}, "unknown_label"),
+        ({"id": 1, "label": {"token": "hunter2"}}, "invalid_field"),
+        ({"label": "pos", "text": " "}, "missing_text"),
+        ({"id": 1, "label": "pos", "text": 7}, "invalid_field"),
+        ({"id": 1, "label": "pos", "labeled_at": "yesterday"}, "invalid_field"),
+        ({"id": 1, "label": "pos", "audit": "no"}, "invalid_field"),
+        ({"id": 1, "label": "pos", "labeler": {"password": "hunter2"}}, "invalid_field"),
+        pytest.param({"id": "\1" * 300_000, "label": "pos", "text": "\1" * 300_000}, "too_large", id="huge"),
+        (b'{"id": 18446744073709551617, "label": "nope", "token": "hunter2"}', "unknown_label"),
+    ],
+)
+def test_bad_feedback_gets_a_letter_that_fits_and_has_no_secret(value, reason):
+    with pytest.raises(Refused) as refusal:
+        reader().read(consumer_record(value))
+    letter, _ = reader().dead_letter(consumer_record(value), refusal.value)
+    assert json.loads(letter)["reason"] == reason
+    assert len(letter) < MAX_VALUE_BYTES
+    assert b"hunter2" not in letter
+    schema("dead-letter").validate(json.loads(letter))
+
+
+def test_without_an_id_the_text_names_the_review_also_in_a_retraction():
+    label, retraction = (reader().read(consumer_record({"text": "ok", "label": it})) for it in ("pos", None))
+    assert label.id == retraction.id == hashlib.sha256(b"ok").hexdigest()
+    assert retraction.text is None
+
+
+def test_a_label_is_as_old_as_it_says_else_as_its_record_and_never_from_the_future():
+    def time_of(timestamp=1_700_000_000_000, **fields):
+        return reader().read(consumer_record({"id": 1, "label": "pos", **fields}, timestamp=timestamp)).labeled_at
+
+    assert time_of() == 1_700_000_000_000
+    assert time_of(labeled_at="2020-01-01T00:00:00Z") == 1_577_836_800_000
+    assert time_of(labeled_at="2999-01-01") <= now()
+    assert time_of(timestamp=2**60) <= now()
+
+
+def test_field_paths_apply_to_users_messages_and_not_to_our_own():
+    nested = reader(label="result[0].choice", id="task.id")
+    theirs = consumer_record({"task": {"id": "r"}, "result": [{"choice": "neg"}]})
+    ours = consumer_record({"id": "r", "label": "neg"}, headers=[("trace", None), (COMMAND_HEADER, b"label")])
+    assert nested.read(theirs) == nested.read(ours)
+
+
+def test_a_record_of_format_1_stays_readable_and_a_newer_one_is_refused():
+    stored = (
+        b'{"format":1,"id":"7","labeler":"a","label":"negative","text":"meh","labeled_at":5,"partition":1,"offset":2,'
+        b'"sent_at":6,"audit":true,"outcome":"learned","missed":true,"predicted":"positive","scores":[-0.5,0.5],'
+        b'"recipe":"abc","reported":"audit"}'
+    )
+    decided = "learned", True, "positive", [-0.5, 0.5], "abc", "audit"
+    assert decode_record(stored) == LabelRecord("7", "a", "negative", "meh", 5, 1, 2, 6, True, *decided)
+    with pytest.raises(NewerFormat, match="format 2"):
+        decode_record(b'{"format":2,"anything":"else"}')
