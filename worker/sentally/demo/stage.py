@@ -18,9 +18,11 @@ from sentally.kafka.cluster import open_cluster
 from sentally.kafka.topics import create_inputs, create_outputs
 from sentally.settings import ENV_PREFIX, Settings
 
+PATIENCE_SECONDS = 300  # compiling on a slow machine takes minutes
+
 
 class WorkerFailed(SentallyError):
-    """The demo's worker ended by itself."""
+    """The demo's worker ended by itself, or got nowhere."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,15 @@ class Stage:
         status = self._get("/status")
         return sum(orjson.loads(status)["labels"].values()) if status else None
 
-    def await_worker(self) -> None:
-        while self._get("/readyz") is None:
+    def is_ready(self) -> bool:
+        return self._get("/readyz") is not None
+
+    def wait_until(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not condition():
             self.check()
+            if time.monotonic() > deadline:
+                raise WorkerFailed(f"The demo's worker is stuck. The end of its log:\n{self.worker.last_words()}")
             time.sleep(0.1)
 
     def _get(self, path: str) -> bytes | None:
@@ -86,7 +94,7 @@ def open_stage(labels: Sequence[str], say: Callable[[str], None]) -> Iterator[St
         worker = TetheredProcess([sys.executable, "-m", "sentally", "run"], folder / "worker.log", environment)
         stack.callback(worker.kill)
         stage = Stage(settings, broker, worker)
-        stage.await_worker()
+        stage.wait_until(stage.is_ready)
         yield stage
 
 

@@ -1,5 +1,6 @@
 """The demo as the worker's upstream app and labeler. It knows only what comes back through Kafka and `/status`."""
 
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,11 +45,14 @@ class Traffic:
 
     def rounds(self, teaching_seconds: float, pause_seconds: float = 0.4) -> Iterator[Round]:
         """Yields for ever: first a round without labels, then more while labels are sent at an even pace."""
-        yield self._ask()
+        without_labels = self._ask()
+        self._teach(1)  # the first label waits for the learner's election, and on a first run for the compiler
+        self._stage.wait_until(self._stage.labels_learned)
+        yield without_labels
         started = time.monotonic()
         while True:
             share = min((time.monotonic() - started + pause_seconds) / teaching_seconds, 1)
-            self._teach(round(share * len(self._examples.to_teach)))
+            self._teach(math.ceil(share * len(self._examples.to_teach)))
             time.sleep(pause_seconds)
             yield self._ask()
 
