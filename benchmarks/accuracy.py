@@ -22,7 +22,7 @@ from sentally_model.evaluation.examples import folds
 from sentally_model.evaluation.measures import Measures
 
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
-CALIBRATION_ROWS = ("imdb", "rt")
+CALIBRATION_ROWS = ("imdb", "feedback", "rt")
 
 Result = dict[str, float] | None
 
@@ -38,7 +38,7 @@ def measure_sentally(case: Case, data: Path) -> Result:
         file, model = Path(folder) / "taught.jsonl", Path(folder) / "model"
         rows = _own_mistakes(taught) if case.corrections_only else taught
         file.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
-        _sentally("train", file, "--keep-order", "--model", model)
+        _sentally("train", file, "--model", model, *["--keep-order"] * case.as_feedback)
         return _evaluate(data / case.test, "--model", model)
 
 
@@ -66,6 +66,8 @@ def _sentally(*arguments: object) -> str:
 
 def measure_peer(make: type[Peer], case: Case, data: Path) -> Result:
     """None if the peer cannot take part: it has to learn one example at a time, or to answer without any."""
+    if case.key == "feedback":  # for a peer, the same as the first row
+        return None
     everything = mixed(data / case.train)
     labels = in_order({label for _, label in everything})
     measures = Measures(labels)

@@ -30,6 +30,8 @@ class Case:
     folds: int = 0
     pick: Callable[[Pairs], Pairs] = list
     corrections_only: bool = False
+    as_feedback: bool = False
+    """Whether Sentally learns as a worker does: in the given order, and with no calibration step."""
 
 
 def _only(label: str, pairs: Pairs) -> Pairs:
@@ -45,6 +47,7 @@ _IMDB = "imdb-train.jsonl.gz", "imdb-test.jsonl.gz"
 
 CASES = (
     Case("imdb", "IMDB", *_IMDB),
+    Case("feedback", "IMDB, sent as feedback", *_IMDB, as_feedback=True),
     Case("rt", "Rotten Tomatoes, 10 folds", "rt.jsonl.gz", folds=10),
     Case("cr", "Customer reviews, 10 folds", "cr.jsonl.gz", folds=10),
     Case("sst2", "SST-2", "sst2-train.jsonl.gz", "sst2-test.jsonl.gz"),
@@ -60,8 +63,15 @@ CASES = (
         "IMDB, 2,000 labels and then 8,000 negative ones",
         *_IMDB,
         pick=lambda pairs: pairs[:2000] + _only(NEGATIVE, pairs[2000:])[:8000],
+        as_feedback=True,
     ),
     Case("skew", "IMDB, all positives and a ninth of the negatives", *_IMDB, pick=_ninth_of_the_negatives),
-    Case("one-sided", "IMDB, 20 negative labels only", *_IMDB, pick=lambda pairs: _only(NEGATIVE, pairs)[:20]),
-    Case("corrections", "IMDB, taught only its own mistakes", *_IMDB, corrections_only=True),
+    Case(
+        "one-sided",
+        "IMDB, 20 negative labels only",
+        *_IMDB,
+        pick=lambda pairs: _only(NEGATIVE, pairs)[:20],
+        as_feedback=True,
+    ),
+    Case("corrections", "IMDB, taught only its own mistakes", *_IMDB, corrections_only=True, as_feedback=True),
 )

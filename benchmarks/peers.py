@@ -12,13 +12,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+VOWPAL_WABBIT_OPTIONS = "--quiet -b 22 --ngram 2 --loss_function logistic"
+
 _PUNCTUATION = string.punctuation.replace("'", "").replace("!", "").replace("?", "") + "\n\r\t"
-_TO_SPACES = str.maketrans(_PUNCTUATION, " " * len(_PUNCTUATION))
+_TO_SPACES = bytes.maketrans(_PUNCTUATION.encode(), b" " * len(_PUNCTUATION))
 
 
 def words(text: str) -> str:
     """Lower case and no punctuation, for the tools that only split at spaces."""
-    return text.lower().translate(_TO_SPACES).replace("!", " ! ").replace("?", " ? ")
+    return text.lower().encode().translate(_TO_SPACES).replace(b"!", b" ! ").replace(b"?", b" ? ").decode()
 
 
 class Peer:
@@ -107,7 +109,7 @@ class VowpalWabbit(Peer):
         super().__init__(labels)
         two = len(labels) == 2
         output = "--link logistic" if two else f"--oaa {len(labels)} --probabilities"
-        self._workspace = Workspace(f"--quiet -b 22 --ngram 2 --loss_function logistic {output}")
+        self._workspace = Workspace(f"{VOWPAL_WABBIT_OPTIONS} {output}")
         self._codes = dict(zip(labels, (-1, 1) if two else range(1, len(labels) + 1), strict=True))
 
     def learn(self, texts: Sequence[str], labels: Sequence[str]) -> None:

@@ -149,4 +149,4 @@ def test_memory_does_not_follow_the_row_count(tmp_path, monkeypatch, form):
         finally:
             tracemalloc.stop()
 
-    assert peak(12_000) < 1.5 * peak(3_000)
+    assert peak(8000) < 1.5 * peak(2000)

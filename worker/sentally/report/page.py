@@ -51,7 +51,11 @@ def _curve(findings: Findings, curve: Sequence[Point]) -> str:
     if not curve:
         return "<p>There are too few examples to draw it.</p>"
     streamed = bool(findings.evaluation.windows)
-    what = "on each stretch of the stream" if streamed else "on a held-out part of these files as it learns the rest"
+    what = (
+        "on each stretch of the stream"
+        if streamed
+        else "on a held-out part of these files as it goes on to learn the rest"
+    )
     chart = learning_chart(curve, findings.evaluation.measures.majority_baseline, logarithmic=not streamed)
     return f"{chart}<small>The model's accuracy {what}. Dashed: the majority baseline.</small>"
 

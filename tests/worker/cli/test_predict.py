@@ -1,0 +1,74 @@
+import json
+import os
+import sys
+
+import pexpect
+import pytest
+
+from sentally.cli import predict
+from support.commands import made_up_reviews, sentally, write_rows
+
+
+def predictions(*arguments, stdin=None):
+    result = sentally("predict", *arguments, stdin=stdin)
+    assert result.exit_code == 0, result.output
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def test_without_a_model_the_lexicon_answers_with_the_workers_keys():
+    good, unknown = predictions("Excellent, I love it", "zxqv blorf")
+    assert list(good) == ["label", "confidence", "probabilities", "uncertain"]
+    assert (good["label"], good["uncertain"], unknown["uncertain"]) == ("positive", False, True)
+    assert (
+        good["confidence"] == good["probabilities"]["positive"] == pytest.approx(1 - good["probabilities"]["negative"])
+    )
+
+
+def test_the_threshold_comes_from_the_settings(monkeypatch):
+    monkeypatch.setenv("SENTALLY_SCORING__UNCERTAIN_BELOW", "1")
+    assert predictions("Excellent, I love it")[0]["uncertain"]
+
+
+def test_explain_names_the_phrases_for_and_against(tmp_path):
+    sentally("train", write_rows(tmp_path / "a.jsonl", made_up_reviews()), "-m", tmp_path / "m")
+    (result,) = predictions("-m", tmp_path / "m", "--explain", "zesty, nifty, purring, zonked")
+    assert result["label"] == "positive"
+    assert {each["phrase"] for each in result["explanation"]["for"]} == {"zesty", "nifty", "purring"}
+    assert [(each["phrase"], each["weight"] < 0) for each in result["explanation"]["against"]] == [("zonked", True)]
+
+
+def test_every_row_gets_one_line_in_order_even_a_bad_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(predict, "_BATCH_ROWS", 2)
+    lines = ['{"id": 7, "text": "great"}', '{"id": "b"}', "{oops", '{"id": 18446744073709551617, "text": "awful"}']
+    (tmp_path / "a.jsonl").write_text("\n".join(lines * 5))
+    found = [(each.get("id"), each["label"], each.get("error")) for each in predictions("-i", tmp_path / "a.jsonl")]
+    assert found == [
+        row
+        for before in range(0, 20, 4)
+        for row in [
+            (7, "positive", None),
+            ("b", None, f"line {before + 2}: no text"),
+            (None, None, f"line {before + 3}: not valid JSON"),
+            (18446744073709551617, "negative", None),
+        ]
+    ]
+    assert "20 rows read, 5 not scored: no text" in sentally("predict", "-i", tmp_path / "a.jsonl").stderr
+
+
+def test_plain_lines_on_standard_input_keep_their_places():
+    first, blank, last = predictions("--input", "-", stdin="great, really\n\nawful\n")
+    assert (first["label"], blank["uncertain"], last["label"]) == ("positive", True, "negative")
+
+
+@pytest.mark.parametrize("arguments", [[], ["good", "--input", "-"]])
+def test_it_takes_texts_or_a_file(arguments):
+    assert sentally("predict", *arguments).exit_code == 2
+
+
+def test_a_terminal_shows_the_text_but_is_not_steered_by_it():
+    arguments = ["-m", "sentally", "predict", "--explain", "great \x1b[2J[bold]film"]
+    shown = pexpect.spawn(sys.executable, arguments, env=os.environ | {"TERM": "xterm"}, timeout=120).read().decode()
+    assert shown.startswith("positive")
+    assert "great \\x1b[2J[bold]film" in shown
+    assert "for: great (+" in shown
+    assert "\x1b" not in shown
