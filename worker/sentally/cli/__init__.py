@@ -1,5 +1,7 @@
 """The `sentally` command. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -27,6 +29,8 @@ app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports and batches make many objects, and hardly any cycles
+    atexit.register(gc.freeze)
     try:
         app()
     except Exception as error:
@@ -36,4 +40,4 @@ def main() -> None:
 
         if not isinstance(error, SentallyError | ModelError | KafkaError | OSError):
             raise
-        sys.exit(f"error: {printable(str(error))}")
+        sys.exit("error: " + "\n  ".join(map(printable, str(error).splitlines())))

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
@@ -59,7 +60,7 @@ class Store:
                 body = newest = newest + 1
                 appended.append((body, value + _ROOM_TO_GROW))
             rows.append((body, *key, record.label, *record.order, record.audit))
-        with self._lock:
+        with self._writing():
             self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
             self._db.executemany("INSERT INTO bodies VALUES (?, ?)", appended)
             self._db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
@@ -101,7 +102,7 @@ class Store:
 
     def commit(self, notes: dict[str, Any]) -> None:
         """Makes the records and these notes durable together."""
-        with self._lock:
+        with self._writing():
             rows = [(name, orjson.dumps(value)) for name, value in notes.items()]
             self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
             self._db.commit()
@@ -109,6 +110,16 @@ class Store:
     def close(self) -> None:
         with self._lock:
             self._db.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A failed write may roll back to the last commit, and no other thread must take that for the present."""
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error:
+                self._db.close()
+                raise
 
     def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
         """The row and size of each stored record of these reviews, by key."""

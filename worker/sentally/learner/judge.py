@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sentally.follower.counting import Opinions, newest_live, recount
 from sentally.messages.label_log import LabelRecord, Outcome
-from sentally_model import Model
+from sentally_model import Model, Recipe
 
 AUDIT, OTHER = "audit", "other"
 
@@ -80,6 +80,14 @@ class Judge:
             kept = {"scores": scores, "recipe": self._recipe} if record.audit else {}
             taught[record.id] = record._replace(missed=missed, predicted=names[best], **kept)
         return taught
+
+
+def warm_up(recipe: Recipe) -> None:
+    """Loads the compiled loops that learning needs, or compiles them, so that the first label need not wait."""
+    model = Model(recipe, spellings=False)
+    drafts = [LabelRecord("", "", label, "not bad", at, 0, 0, 0) for at, label in enumerate(recipe.labels[:2])]
+    Judge(model).decide(drafts, {"": {}})
+    model.refresh()
 
 
 def _admit(draft: LabelRecord, opinions: Opinions, decisions: Decisions) -> LabelRecord | None:
