@@ -235,3 +235,13 @@ def test_ids_come_back_as_they_were_written(save):
     ids = [7, "7", 18446744073709551617, None]
     path = save("ids.jsonl", "".join(json.dumps({"id": id_, "text": "x"}) + "\n" for id_ in ids))
     assert [row.id for row in read_rows(path, FileOptions()).rows] == ids
+
+
+def test_a_title_and_an_id_that_first_turn_up_late_are_read(save):
+    path = save("late.jsonl", '{"text": "a"}\n' * 1500 + '{"id": "z", "title": "Wow", "text": "b"}\n')
+    assert list(read_rows(path, FileOptions()).rows)[-1][1:3] == ("z", "Wow\nb")
+
+
+def test_a_first_review_that_looks_like_a_header_is_still_a_review(save):
+    lines = ["Feedback, as requested", "Fine", "Slow, loud, dear"]
+    assert texts(save("plain.txt", "\n".join(lines))) == lines

@@ -12,10 +12,10 @@ Cells = Iterator[tuple[int, list[str]]]
 csv.field_size_limit(MAX_ROW_CHARACTERS)
 
 
-def split_cells(lines: Iterable[str], separator: str, name: str, first_line: int = 1) -> Cells:
+def split_cells(lines: Iterable[str], separator: str, name: str, first_line: int = 1, width: int = 2) -> Cells:
     """Raises `BadFile` for quotes that could have swallowed other rows."""
     if separator == "\t":
-        return _tab_separated(iter(lines), first_line)
+        return _tab_separated(iter(lines), first_line, max(1, width - 1))
     return _quoted(lines, separator, name, first_line)
 
 
@@ -33,14 +33,14 @@ def _quoted(lines: Iterable[str], separator: str, name: str, first_line: int) ->
         ) from None
 
 
-def _tab_separated(lines: Iterator[str], number: int) -> Cells:
+def _tab_separated(lines: Iterator[str], number: int, tabs_in_a_row: int) -> Cells:
     """Spreadsheets quote cells in TSV and most corpora do not, so a quote counts only if it encloses a cell."""
     put_back: deque[str] = deque()
 
     def take() -> str:
         return put_back.popleft() if put_back else next(lines, "")
 
-    def continued(taken: list[str], tabs_in_a_row: int) -> Iterator[str]:
+    def continued(taken: list[str]) -> Iterator[str]:
         yield taken[0]
         looks_whole = taken[0].count("\t") >= tabs_in_a_row
         while following := take():
@@ -49,15 +49,13 @@ def _tab_separated(lines: Iterator[str], number: int) -> Cells:
                 return
             yield following
 
-    width = 2
     while line := take():
         cells, taken = line.rstrip("\n").split("\t"), [line]
         if line.startswith('"') or '\t"' in line:
             try:
-                cells = next(csv.reader(continued(taken, width - 1), delimiter="\t", strict=True))
+                cells = next(csv.reader(continued(taken), delimiter="\t", strict=True))
             except csv.Error:
                 put_back.extendleft(reversed(taken[1:]))
                 del taken[1:]
         yield number, cells
         number += len(taken)
-        width = max(width, len(cells))

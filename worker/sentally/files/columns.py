@@ -33,7 +33,7 @@ class Columns:
     def missing(self, options: FileOptions, labelled: bool) -> str | None:
         """The first role that is needed, or that the user named, and was not found."""
         for role, position in vars(self).items():
-            needed = role == "text" or (role == "label" and labelled) or _chosen(options, role)
+            needed = role == "text" or (role == "label" and labelled) or options.column(role)
             if needed and position is None:
                 return role
         return None
@@ -45,12 +45,12 @@ class Columns:
 def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
     """Each role takes the column that the user named, by name or number, else one with a usual name."""
     plain = [_plain(name) for name in names]
-    chosen = {role: _locate(choice, names, plain) for role in USUAL_NAMES if (choice := _chosen(options, role))}
+    chosen = {role: _locate(choice, names, plain) for role in USUAL_NAMES if (choice := options.column(role))}
     free = {name: at for at, name in enumerate(plain) if at not in chosen.values()}
     usual = {
         role: next((free[name] for name in map(_plain, candidates) if name in free), None)
         for role, candidates in USUAL_NAMES.items()
-        if _chosen(options, role) is None
+        if options.column(role) is None
     }
     return Columns(**(dict.fromkeys(USUAL_NAMES) | usual | chosen))
 
@@ -59,7 +59,7 @@ def refuse_twins(names: Sequence[str], columns: Columns, options: FileOptions, f
     """Two columns of one name could each be the one that is meant."""
     plain = [_plain(name) for name in names]
     for role, at in vars(columns).items():
-        if at is not None and plain.count(plain[at]) > 1 and not (_chosen(options, role) or "").isdecimal():
+        if at is not None and plain.count(plain[at]) > 1 and not (options.column(role) or "").isdecimal():
             raise BadFile(f"{file} has two columns named {names[at]!r}. Give --{role}-column the number of one.")
 
 
@@ -67,13 +67,8 @@ def no_such_column(role: str, names: Sequence[str], options: FileOptions, file: 
     """The error for a missing column, with the names that are there."""
     shown = ", ".join(repr(name[:30]) for name in names[:_MOST_NAMES_SHOWN]) or "none"
     more = ", …" if len(names) > _MOST_NAMES_SHOWN else ""
-    wanted = f"column {choice!r}" if (choice := _chosen(options, role)) else f"{role} column"
+    wanted = f"column {choice!r}" if (choice := options.column(role)) else f"{role} column"
     return BadFile(f"{file} has no {wanted}. Found: {shown}{more}. Give its name or number with --{role}-column.")
-
-
-def _chosen(options: FileOptions, role: str) -> str | None:
-    choice: str | None = getattr(options, f"{role}_column")
-    return choice
 
 
 def _locate(choice: str, names: Sequence[str], plain: list[str]) -> int | None:

@@ -65,9 +65,9 @@ def _is_json_lines(head: list[str]) -> bool:
 
 
 def _evident_table(head: list[str], name: str, options: FileOptions) -> Table | None:
-    """Plain reviews have commas too, so without a telling file name it takes a header on top, or tabs."""
+    """Plain reviews have commas too, so without a telling file name it takes even rows, and a header or tabs."""
     with suppress(BadFile):
         table = find_table(head, name, options, labelled=False)
-        if len(table.names) > 1 and (table.header_line == 1 or table.separator == "\t"):
+        if len(table.names) > 1 and table.fits(head) and (table.header_line or table.separator == "\t"):
             return table
     return None

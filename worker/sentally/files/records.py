@@ -19,11 +19,11 @@ _RECORDS_SAMPLED = 1000
 _READ_AHEAD = 1 << 16
 _NOT_JSON = object()
 
-Records = Iterator[tuple[int, Any]]
+Records = Iterator[tuple[int, Any, str]]
+"""Each value with its number and, if its large integers may have been rounded, its JSON."""
 
 
 def json_lines(lines: Iterator[str]) -> Records:
-    """Yields each line's number and value."""
     for number, line in enumerate(lines, 1):
         try:
             record = orjson.loads(line)
@@ -31,15 +31,7 @@ def json_lines(lines: Iterator[str]) -> Records:
             if line.isspace():
                 continue
             record = _lenient(line)
-        else:
-            if type(record) is dict and any(map(_is_rounded, record.values())):
-                record = _lenient(line)
-        yield number, record
-
-
-def _is_rounded(value: Any) -> bool:
-    """orjson turns an integer of more than 64 bits, such as an id, into a float."""
-    return type(value) is float and abs(value) >= 2**63
+        yield number, record, line
 
 
 def _lenient(line: str) -> Any:
@@ -71,7 +63,7 @@ def json_items(lines: Iterator[str], start: int, name: str) -> Records:
             more = _read(lines, max(_READ_AHEAD, len(buffer) - at))
             buffer, at, ended = buffer[at:] + more, 0, not more
         else:
-            yield number, record
+            yield number, record, ""
             number += 1
 
 
@@ -87,10 +79,10 @@ def read_records(records: Records, unit: str, name: str, options: FileOptions, l
     """Picks the keys from the first records that have them, since an export may open with other kinds."""
     passed, names = 0, list[str]()
     while sample := list(islice(records, _RECORDS_SAMPLED)):
-        names = list(dict.fromkeys(key for _, record in sample for key in _flat(record)))
+        names = list(dict.fromkeys(key for _, record, _ in sample for key in _flat(record)))
         columns = find_columns(names, options)
         if not columns.missing(options, labelled):
-            keys = [None if at is None else names[at] for at in vars(columns).values()]
+            keys = [_key(role, at, names, options) for role, at in vars(columns).items()]
             others = (Row(number, problem=NO_TEXT) for number in range(1, passed + 1))
             rows = chain(others, _rows(chain(sample, records), *keys))
             return Rows(rows, f"JSON, {columns.describe(names)}", unit)
@@ -104,7 +96,14 @@ def read_records(records: Records, unit: str, name: str, options: FileOptions, l
     raise no_such_column(columns.missing(options, labelled) or "text", names, options, name)
 
 
-def _flat(record: Any, prefix: str = "", depth: int = 8) -> dict[str, Any]:
+def _key(role: str, at: int | None, names: list[str], options: FileOptions) -> str | None:
+    """An optional key may first turn up after the sample, so its plainest name is looked for anyway."""
+    if at is not None:
+        return names[at]
+    return role if options.column(role) is None else None
+
+
+def _flat(record: Any, prefix: str = "", depth: int = 8) -> dict[Any, Any]:
     """A record's values by their dotted paths. A bare string is a record with only a text."""
     if not isinstance(record, dict):
         return {"text": record} if isinstance(record, str) else {}
@@ -120,7 +119,7 @@ def _flat(record: Any, prefix: str = "", depth: int = 8) -> dict[str, Any]:
 def _rows(records: Records, *keys: str | None) -> Iterator[Row]:
     text_key, title_key, label_key, id_key = keys
     nested = any("." in key for key in keys if key)
-    for number, record in records:
+    for number, record, source in records:
         if record is _NOT_JSON:
             yield Row(number, problem="not valid JSON")
             continue
@@ -130,7 +129,8 @@ def _rows(records: Records, *keys: str | None) -> Iterator[Row]:
         if type(title) is str and title and (text is None or type(text) is str):
             text = with_title(title, text or "")
         if id_ is not None and type(id_) is not str:
-            id_ = _whole_id(id_)
+            rounded = type(id_) is float and source  # orjson turns an integer of over 64 bits into a float
+            id_ = _whole_id(_flat(_lenient(source)).get(id_key) if rounded else id_)
         if type(text) is not str:
             yield Row(number, id_, problem=NO_TEXT)
             continue

@@ -22,6 +22,11 @@ class FileOptions:
     id_column: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
 
+    def column(self, role: str) -> str | None:
+        """What the user chose for "text", "title", "label" or "id"."""
+        choice: str | None = getattr(self, f"{role}_column")
+        return choice
+
 
 class Row(NamedTuple):
     """One review as the file has it. With a `problem`, it has no text that could be scored."""

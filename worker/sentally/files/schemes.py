@@ -122,7 +122,9 @@ def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str
     if meant := _resembles(value, [*SENTIMENTS, *far_commoner]):
         return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
     least = 5 if any(map(looks_like_label, counts)) else 2
-    if _is_number(value) or counts[value] < max(least, counts.total() / 100):
+    if _is_number(value):
+        return Skipped(f"unknown label {value!r}, a number among names")
+    if counts[value] < max(least, counts.total() / 100):
         return Skipped(f"unknown label {value[:30]!r}, too rare to be a class")
     return value
 

@@ -9,7 +9,7 @@ from itertools import repeat
 from pathlib import Path
 from typing import BinaryIO
 
-from isal import igzip, isal_zlib
+from isal import igzip_threaded, isal_zlib
 
 from sentally.files.rows import BadFile
 
@@ -74,7 +74,7 @@ def _open(path: Path, stack: ExitStack) -> BinaryIO:
     if not isinstance(stream, io.BufferedReader):
         stream = io.BufferedReader(stream)
     if stream.peek(2).startswith(_GZIP_MAGIC):
-        return stack.enter_context(igzip.open(stream, "rb"))  # type: ignore[no-any-return]
+        return stack.enter_context(igzip_threaded.open(stream, "rb"))  # type: ignore[no-any-return]
     return stream
 
 

@@ -30,6 +30,10 @@ class Table:
         if len(self.names) == 1:  # then a comma is part of the text
             self.separator = "\t"
 
+    def fits(self, head: Sequence[str]) -> bool:
+        """Whether each of a file's first rows has a cell for every column, and no more."""
+        return all(len(cells) == len(self.names) for _, cells in _sample(head, self.separator, ""))
+
     def read(self, lines: Iterator[str], name: str) -> Rows:
         header = f"header on line {self.header_line}" if self.header_line else "no header"
         lines, columns = islice(lines, self.header_line, None), self.columns.describe(self.names)
@@ -41,7 +45,7 @@ class Table:
         width = len(self.names)
         # An absent column reads the empty cell that is added to each row.
         text, title, label, id_ = (-1 if at is None else at for at in vars(self.columns).values())
-        for number, cells in split_cells(lines, self.separator, name, self.header_line + 1):
+        for number, cells in split_cells(lines, self.separator, name, self.header_line + 1, width):
             if width > 1 and not any(map(str.strip, cells)):
                 continue
             if len(cells) > width and any(map(str.strip, cells[width:])):
