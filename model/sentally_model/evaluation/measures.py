@@ -24,7 +24,7 @@ class LabelMeasures:
 
 @dataclass(frozen=True)
 class Bin:
-    """The predictions whose confidence was over `low` and up to `high`."""
+    """The predictions whose confidence was from `low` up to `high`."""
 
     low: float
     high: float
@@ -67,7 +67,7 @@ class Measures:
         predicted = probabilities.argmax(axis=1)
         confidence, right = probabilities[rows, predicted].astype(np.float64), predicted == truth
         np.add.at(self.confusion, (truth, predicted), 1)
-        bins = np.clip(np.ceil(confidence * BINS).astype(np.intp) - 1, 0, BINS - 1)
+        bins = np.minimum((confidence * BINS).astype(np.intp), BINS - 1)
         self._bins += [np.bincount(bins, weights, BINS) for weights in (None, confidence, right)]
         self._loss -= np.log(np.maximum(probabilities[rows, truth], _LEAST_PROBABILITY), dtype=np.float64).sum()
         worst = rows[~right][np.argsort(confidence[~right])[-MISTAKES_KEPT:]]

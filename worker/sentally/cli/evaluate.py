@@ -110,8 +110,8 @@ class _Protocol:
         if self.folds and self.folds > len(data):
             raise BadFile(f"{len(data):,} examples are too few for {self.folds} folds.")
         passes = 2 * self.folds if self.folds else sum(map(bool, self.shares or [1]))
-        with progress("Evaluating", passes * len(data)) as advance:
-            examples = watched(data.examples, advance)
+        with progress("Evaluating", len(data)) as advance:
+            examples = watched(data.examples, lambda rows: advance(rows // passes))
             if self.folds:
                 return protocols.cross_validate(start.recipe, examples, self.folds)
             if self.stream:
@@ -139,7 +139,8 @@ def _write_page(path: Path, findings: "Findings", start: "Model", data: "Labelle
     from sentally_model.evaluation.examples import watched
     from sentally_model.evaluation.protocols import learning_curve
 
-    with progress("Drawing the learning curve", 2 * len(data)) as advance:
-        curve = findings.evaluation.windows or learning_curve(start.copy(), watched(data.examples, advance), len(data))
+    with progress("Drawing the learning curve", len(data)) as advance:
+        examples = watched(data.examples, lambda rows: advance(rows // 2))
+        curve = findings.evaluation.windows or learning_curve(start.copy(), examples, len(data))
     path.write_text(page(findings, curve), encoding="utf-8", errors="replace")
     stderr.print(printable(f"Wrote {path}."))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 Files = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE…", help="CSV, TSV, JSON or JSON Lines, gzipped or not; a folder; - for standard input."
+        metavar="FILE", help="CSV, TSV, JSON or JSON Lines, gzipped or not; a folder; - for standard input."
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are mixed.")]

@@ -18,7 +18,7 @@ _BATCH_CHARACTERS = 2_000_000
 
 @with_file_options(labelled=False)
 def predict(
-    texts: Annotated[list[str] | None, typer.Argument(metavar="[TEXT]…", help="Reviews to score.")] = None,
+    texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Reviews to score.")] = None,
     input_: Annotated[
         Path | None,
         typer.Option(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sentally_model.evaluation.measures import Bin
 from sentally_model.evaluation.protocols import Point
 
+_LEAST_IN_A_BIN = 10
 _WIDTH, _HEIGHT = 480, 320
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 460, 14, 272
 
@@ -41,6 +42,8 @@ def learning_chart(curve: Sequence[Point], baseline: float, *, logarithmic: bool
 
 
 def reliability_chart(bins: Sequence[Bin]) -> str:
+    """Leaves out bins of a few examples, whose accuracy is noise."""
+    bins = [each for each in bins if each.examples >= _LEAST_IN_A_BIN] or bins
     across = _percent_axis("Confidence", bins[0].low)
     up = _percent_axis("Accuracy", min(across.low, *(each.accuracy for each in bins)))
     dots = [(each.confidence, each.accuracy, f"{each.accuracy:.1%} of {each.examples:,} right") for each in bins]
