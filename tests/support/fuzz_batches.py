@@ -12,8 +12,8 @@ import pytest
 
 from sentally import settings
 from sentally.kafka.batches.encoder import encode
+from sentally.kafka.batches.layout import CORRUPT, SOUND
 from sentally.kafka.batches.spans import Spans, join
-from sentally.kafka.batches.walker import CORRUPT, SOUND
 from sentally.messages.review_reader import ReviewReader
 from support.batches import CODECS, PARTITION, batch, chunks_of, random_record, resealed
 

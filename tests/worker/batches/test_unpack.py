@@ -9,10 +9,9 @@ from pathlib import Path
 import pytest
 from kafka import TopicPartition
 
-from sentally.kafka.batches.compression import MAX_BATCH_BYTES
 from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.layout import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
 from sentally.kafka.batches.records import CHUNK_BYTES, unpack
-from sentally.kafka.batches.walker import CORRUPT, OVERSIZED, SOUND
 from support.batches import CODECS, PARTITION, batch, chunks_of, plain, random_record, resealed
 
 THREE = [(None, b"one" * 30), (b"k", b"two" * 30), (None, b"three" * 30)]

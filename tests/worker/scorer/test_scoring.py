@@ -239,6 +239,8 @@ def test_no_record_changes_how_its_neighbours_are_read():
         result = score(*records)
         return result.predictions, [(letter["reason"], letter["detail"]) for letter in result.letters]
 
+    spliced = answers([b'{"text": "great", "x": [1', b"2]}", b'{"text": "a"},{"text": "b"}'])
+    assert (spliced[0], len(spliced[1])) == ([], 3)  # joined by commas, they would be three reviews
     alone = [answers([record]) for record in pool]
     for _ in range(100):
         chosen = rng.choices(range(len(pool)), k=rng.randint(2, 6))

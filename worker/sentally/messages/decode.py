@@ -11,7 +11,7 @@ from sentally.messages.dead_letters import Reason, Refused
 
 REGISTRY_PREFIX_BYTES = 5  # a zero, then the schema's id
 
-_BEYOND_64_BITS = re.compile(rb"[-\d]\d{19}")
+_NUMERALS_TO_ZERO = bytes.maketrans(b"-123456789", b"0" * 10)
 _BINARY = re.compile(rb"[^{]{0,64}?[\x00-\x08\x0e-\x1f]")
 _ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _TOO_DEEP = "the value is nested more than 1,000 levels deep"
@@ -33,7 +33,7 @@ def decode(value: bytes) -> dict[str, Any]:
             raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
         message = _decode_leniently(body, value)
     else:
-        if _BEYOND_64_BITS.search(body):  # orjson would have rounded such a number to a float
+        if b"0" * 20 in body.translate(_NUMERALS_TO_ZERO):  # orjson rounds an integer beyond 64 bits to a float
             message = _decode_leniently(body, value)
     if not isinstance(message, dict):
         raise Refused(Reason.NOT_AN_OBJECT, "the value is JSON, but not an object")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sentally.kafka.batches.spans import Spans, as_array, join
 from sentally.messages.decode import encode
 from sentally.messages.review_reader import Reviews
-from sentally_model import Explanation, Phrase
+from sentally_model import Explanation, Phrase, Predictions
 
 DECIMALS = 6
 
@@ -26,15 +26,15 @@ class PredictionWriter:
     def write(
         self,
         reviews: Reviews,
-        probabilities: NDArray[Any],
-        best: NDArray[Any],
+        id_json: Spans,
+        predicted: Predictions,
         uncertain: NDArray[np.bool_],
         version: int,
-        explanations: list[bytes] | None = None,
+        explanations: list[bytes],
     ) -> Spans:
-        count = len(self._labels)
-        numbers = _json_items(probabilities.astype(np.float64).round(DECIMALS).ravel())
-        pieces: list[Spans | bytes] = [b'{"id":', _json_items(reviews.ids), b',"label":', self._labels[best]]
+        count, best = len(self._labels), predicted.best
+        numbers = _json_items(predicted.probabilities.round(DECIMALS).ravel())
+        pieces: list[Spans | bytes] = [b'{"id":', id_json, b',"label":', self._labels[best]]
         pieces += b',"confidence":', numbers[np.arange(0, len(numbers), count) + best]
         for index, before in enumerate(self._before_probabilities):
             pieces += before, numbers[index::count]
@@ -44,10 +44,19 @@ class PredictionWriter:
         return join(*pieces, b"}")
 
 
+def id_columns(reviews: Reviews) -> tuple[Spans, Spans]:
+    """The ids as JSON, and as the bytes of a Kafka key. Unless one needs an escape, only the quotes differ."""
+    as_json = _json_items(reviews.ids)
+    if b"\\" in as_json.data:
+        return as_json, Spans.of(list(map(str.encode, reviews.keys)))
+    quoted = as_array(as_json.data)[as_json.starts] == ord('"')
+    return as_json, Spans(as_json.data, as_json.starts + quoted, as_json.ends - quoted)
+
+
 def prediction_keys(reviews: Reviews, ids: Spans) -> Spans:
     """Each review's own key, else its id."""
     keyed = reviews.records.has_key
-    return join(reviews.records.keys, ids.only(~keyed)) if keyed.any() else ids
+    return reviews.records.keys if keyed.all() else join(reviews.records.keys, ids.only(~keyed))
 
 
 def explanation_json(explanation: Explanation) -> bytes:

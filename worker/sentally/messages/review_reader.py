@@ -4,6 +4,7 @@ Each step has a function that decides for one record. It is passed over when a q
 that it would change nothing, which is the usual case.
 """
 
+import secrets
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import compress, repeat
@@ -14,15 +15,14 @@ import numpy as np
 import orjson
 
 from sentally import settings
-from sentally.kafka.batches.compression import MAX_BATCH_BYTES
+from sentally.kafka.batches.layout import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
 from sentally.kafka.batches.records import Records
-from sentally.kafka.batches.walker import CORRUPT, MAX_BATCH_RECORDS
+from sentally.kafka.batches.spans import Spans, join
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
 from sentally.messages.fields import Path, parse_path, pass_through_names, pick, pick_all
 from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
 
-MAX_RECORD_BYTES = 4 << 20
 MAX_PASSING_BYTES = 500_000
 
 
@@ -32,12 +32,16 @@ class Reviews:
 
     records: Records
     ids: list[str | int]
-    keys: list[str]  # the ids as we compare them
     texts: list[str]
     passing: dict[str, list[bytes]]  # the JSON of each field that passes through, by its name in the prediction
     refused: Records
     refusals: list[Refused]
     skipped: int
+
+    @property
+    def keys(self) -> list[str]:
+        """The ids as we compare them."""
+        return list(map(str, self.ids))
 
 
 class _Skipped(Exception):
@@ -76,16 +80,16 @@ class ReviewReader:
         messages = _messages(values, problems)
         texts = self._texts(messages, problems)
         ids = self._ids(records, messages, values, problems)
-        keys = _keys(ids, problems)
+        _check_ids(ids, problems)
         passing = self._passing_fields(messages, values, problems)
         if not problems:
-            return Reviews(records, ids, keys, texts, passing, records[:0], [], 0)
+            return Reviews(records, ids, texts, passing, records[:0], [], 0)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
         good = [row not in problems for row in range(len(records))]
-        ids, keys, texts = (list(compress(column, good)) for column in (ids, keys, texts))
+        ids, texts = list(compress(ids, good)), list(compress(texts, good))
         passing = {name: list(compress(column, good)) for name, column in passing.items()}
         bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
-        return Reviews(records[np.array(good)], ids, keys, texts, passing, bad, list(refused.values()), skipped)
+        return Reviews(records[np.array(good)], ids, texts, passing, bad, list(refused.values()), skipped)
 
     def _texts(self, messages: list[Any], problems: _Problems) -> list[Any]:
         texts, titles = pick_all(messages, self._text), pick_all(messages, self._title)
@@ -104,7 +108,7 @@ class ReviewReader:
             found = _keys_found(message, self._text)
             raise Refused(Reason.MISSING_TEXT, f"there is no text at {self._fields.text}; {found}")
 
-    def _ids(self, records: Records, messages: list[Any], values: list[bytes], problems: _Problems) -> list[Any]:
+    def _ids(self, records: Records, messages: list[Any], values: Spans, problems: _Problems) -> list[Any]:
         ids = _exact(messages, values, self._id)
         if self._fields.key_is_id:
             ids = problems.each(_id_from_key, records.keys.tolist(), ids)
@@ -113,7 +117,7 @@ class ReviewReader:
         places = zip(ids, records.rows["partition"].tolist(), records.rows["offset"].tolist(), strict=True)
         return [f"{records.topic}-{part}-{at}" if given is None or given == "" else given for given, part, at in places]
 
-    def _passing_fields(self, messages: list[Any], values: list[bytes], problems: _Problems) -> dict[str, list[bytes]]:
+    def _passing_fields(self, messages: list[Any], values: Spans, problems: _Problems) -> dict[str, list[bytes]]:
         columns = [
             problems.each(encode, _exact(messages, values, path), instead=b"") for path in self._passing.values()
         ]
@@ -122,13 +126,13 @@ class ReviewReader:
         return dict(zip(self._passing, columns, strict=True))
 
 
-def _values(records: Records, problems: _Problems) -> list[bytes]:
+def _values(records: Records, problems: _Problems) -> Spans:
     """The values, where one that is not to be read is empty."""
     rows = records.rows
     odd = ~records.has_value | (rows["value_size"] > MAX_RECORD_BYTES) | (rows["key_size"] > MAX_KEY_BYTES)
     for row in np.flatnonzero(odd).tolist():
         problems[row] = _why_unread(rows[row])
-    return records.values.only(~odd).tolist()
+    return records.values.only(~odd) if problems else records.values
 
 
 def _why_unread(row: Any) -> Exception:
@@ -144,21 +148,38 @@ def _why_unread(row: Any) -> Exception:
     return Refused(Reason.TOO_LARGE, f"the value is larger than {limits}")
 
 
-def _messages(values: list[bytes], problems: _Problems) -> list[Any]:
+def _messages(values: Spans, problems: _Problems) -> list[Any]:
     """A dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact`."""
-    bare = not values or values[0].startswith(b"{")
-    messages = problems.each(orjson.loads, values if bare else map(unwrapped, values))
+    messages = _parse_together(values) or problems.each(orjson.loads, map(unwrapped, values.tolist()))
     if set(map(type, messages)) <= {dict}:
         return messages
-    return problems.each(lambda message, value: message if type(message) is dict else decode(value), messages, values)
+    return problems.each(_decode_unless_parsed, messages, values.tolist())
 
 
-def _exact(messages: list[Any], values: list[bytes], path: Path) -> list[Any]:
+def _parse_together(values: Spans) -> list[Any] | None:
+    """Parses all values as one JSON array, in half the time, or returns None if one of them is not JSON by itself.
+
+    A random number follows each value. If every second item is that number, then no value has reached into the next,
+    or has counted as two: it would have had to hold a number that was drawn after it was written.
+    """
+    fence = secrets.randbits(63)
+    try:
+        items = orjson.loads(b"".join((b"[", join(values, b",%d," % fence).data, b"0]")))
+    except orjson.JSONDecodeError:
+        return None
+    return items[:-1:2] if items[1::2] == [fence] * len(values) else None
+
+
+def _decode_unless_parsed(message: Any, value: bytes) -> Any:
+    return message if type(message) is dict else decode(value)
+
+
+def _exact(messages: list[Any], values: Spans, path: Path) -> list[Any]:
     """A field of every message, read again the slow way where orjson may have rounded an integer."""
     column = pick_all(messages, path)
     if set(map(type, column)) <= {str, int, bool, NoneType}:
         return column
-    return _Problems().each(_read_again_if_rounded, column, values, repeat(path))
+    return _Problems().each(_read_again_if_rounded, column, values.tolist(), repeat(path))
 
 
 def _read_again_if_rounded(field: Any, value: bytes, path: Path) -> Any:
@@ -166,12 +187,11 @@ def _read_again_if_rounded(field: Any, value: bytes, path: Path) -> Any:
     return pick(decode(value), path) if doubtful else field
 
 
-def _keys(ids: list[Any], problems: _Problems) -> list[str]:
-    if set(map(type, ids)) <= {str, int}:
-        keys = list(map(str, ids))
-        if max(map(len, keys), default=0) <= MAX_ID_CHARACTERS:
-            return keys
-    return problems.each(review_key, ids)
+def _check_ids(ids: list[Any], problems: _Problems) -> None:
+    kinds = set(map(type, ids))
+    short_strings = kinds == {str} and max(map(len, ids)) <= MAX_ID_CHARACTERS
+    if not (short_strings or (kinds == {int} and max(map(abs, ids)) < 2**64)):
+        problems.each(review_key, ids)
 
 
 def _id_from_key(key: bytes, otherwise: Any) -> Any:

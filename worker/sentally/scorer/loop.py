@@ -9,10 +9,10 @@ from kafka import KafkaConsumer
 
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.records import Records
-from sentally.kafka.batches.seams import known_positions, rebalances_put_off
+from sentally.kafka.batches.seams import rebalances_put_off, subscribe
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.delivery import open_transactional_producer
-from sentally.kafka.positions import Lag
+from sentally.kafka.positions import Lag, positions
 from sentally.loop import Loop
 from sentally.scorer.delivery import AtLeastOnce, ExactlyOnce
 from sentally.scorer.scoring import Scoring
@@ -48,7 +48,7 @@ class Scorer(Loop):
                 if chunks := reader.poll(IDLE_POLL_SECONDS):
                     with rebalances_put_off(consumer):
                         self._round(chunks, reader, delivery)
-                lag.show(consumer, known_positions(consumer))
+                lag.show(consumer, positions(consumer, consumer.assignment()))
 
     def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
         """Ends with everything that was polled committed, unless the scorer is stopping."""
@@ -73,5 +73,5 @@ class Scorer(Loop):
             open_transactional_producer(kafka, self._transactional_id) if once else open_producer(kafka) as producer,
             open_consumer(kafka, group_id=kafka.group, fetch_max_bytes=FETCH_BYTES) as consumer,
         ):
-            consumer.subscribe([settings.topics.reviews])
+            subscribe(consumer, settings.topics.reviews)
             yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)

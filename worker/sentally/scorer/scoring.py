@@ -10,12 +10,13 @@ from kafka import TopicPartition
 from kafka.record import MemoryRecordsBuilder
 
 from sentally.kafka.batches.encoder import encode
-from sentally.kafka.batches.fetch import FORMAT_VERSION, plan_fetch
+from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.layout import FORMAT_VERSION
 from sentally.kafka.batches.records import CHUNK_RECORDS, Records, unpack
 from sentally.kafka.batches.spans import Spans
 from sentally.messages.audit import audit_messages, draw
 from sentally.messages.dead_letters import dead_letter, kept_of_review
-from sentally.messages.predictions import PredictionWriter, explanation_json, prediction_keys
+from sentally.messages.predictions import PredictionWriter, explanation_json, id_columns, prediction_keys
 from sentally.messages.review_reader import ReviewReader, Reviews
 from sentally.scorer.tally import Tally
 from sentally.served import Served
@@ -72,8 +73,8 @@ class Scoring:
             explained = model.explain(reviews.texts) if settings.scoring.explain else []
         explanations = [explanation_json(each) for each in explained]
         uncertain = predicted.uncertain(settings.scoring.uncertain_below)
-        ids = Spans.of(list(map(str.encode, reviews.keys)))
-        values = self._writer.write(reviews, predicted.probabilities, predicted.best, uncertain, version, explanations)
+        id_json, ids = id_columns(reviews)
+        values = self._writer.write(reviews, id_json, predicted, uncertain, version, explanations)
         scored.outputs.append(Messages(settings.topics.predictions, prediction_keys(reviews, ids), values))
 
         sampled, doubted = draw(settings.audit, ids, uncertain)

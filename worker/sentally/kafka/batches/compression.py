@@ -6,11 +6,11 @@ import cramjam
 import numpy as np
 from isal import isal_zlib
 
-from sentally.kafka.batches.walker import CODEC, CORRUPT, OVERSIZED, SOUND, Table
+from sentally.kafka.batches.layout import CODEC, CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND, Table
 
-MAX_BATCH_BYTES = 32 << 20
 GROUP_BYTES = 1 << 20
 
+_GzipError: type[Exception] = isal_zlib.error  # type: ignore[assignment]
 _XERIAL_MAGIC, _XERIAL_HEADER_BYTES = b"\x82SNAPPY\x00", 16
 
 
@@ -39,6 +39,11 @@ def decompressed(data: bytes, batches: Table) -> Iterator[tuple[bytes, Table]]:
         yield out[:used].tobytes(), group
 
 
+def measure(codec: int, payload: memoryview) -> tuple[int, int]:
+    """A batch's decompressed size, and its fault if it has one."""
+    return _decompress(codec, payload, np.empty(MAX_BATCH_BYTES, np.uint8).data)
+
+
 def _decompress(codec: int, payload: memoryview, out: memoryview) -> tuple[int, int]:
     """The number of bytes written, and the fault if there is one."""
     if codec >= len(_CODECS):
@@ -47,7 +52,7 @@ def _decompress(codec: int, payload: memoryview, out: memoryview) -> tuple[int, 
         return _CODECS[codec](payload, out), SOUND
     except _Oversized:
         return 0, OVERSIZED
-    except (cramjam.DecompressionError, isal_zlib.error) as error:
+    except (cramjam.DecompressionError, _GzipError) as error:
         return 0, OVERSIZED if "failed to write whole buffer" in str(error) else CORRUPT
 
 
@@ -65,7 +70,7 @@ def _gzip(payload: memoryview, out: memoryview) -> int:
     while not stream.eof:
         piece, rest = stream.decompress(rest, GROUP_BYTES), stream.unconsumed_tail
         if not piece and not stream.eof:
-            raise isal_zlib.error("the stream is cut short")
+            raise _GzipError("the stream is cut short")
         written += _plain(memoryview(piece), out[written:])
     return written
 

@@ -7,24 +7,23 @@ import numpy as np
 from crc32c import crc32c
 from kafka import TopicPartition
 
-from sentally.kafka.batches.spans import Spans
-from sentally.kafka.batches.walker import (
+from sentally.kafka.batches.layout import (
     ATTRIBUTES,
     BATCH,
     CONTROL,
     CORRUPT,
+    FORMAT_VERSION,
     HEADER_BYTES,
     TRANSACTIONAL,
     Table,
-    find_batches,
 )
-
-FORMAT_VERSION = 2
+from sentally.kafka.batches.spans import Spans
+from sentally.kafka.batches.walker import find_batches
 
 
 @dataclass(frozen=True)
 class Fetch:
-    """The batches in `data` that a `read_committed` reader should see. `damaged` means that the first one is not."""
+    """The batches in `data` that a `read_committed` reader should see. If `damaged`, one row stands for the first."""
 
     partition: TopicPartition
     data: bytes

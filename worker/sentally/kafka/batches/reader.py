@@ -5,6 +5,7 @@ from itertools import groupby
 
 from kafka import KafkaConsumer
 
+from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.records import CHUNK_RECORDS, Records, unpack
 from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
 from sentally.kafka.positions import poll
@@ -16,7 +17,7 @@ class BatchReader:
     """Takes over the polling of a `read_committed` consumer of one topic. The caller still assigns and seeks."""
 
     def __init__(self, consumer: KafkaConsumer, chunk_records: int = CHUNK_RECORDS) -> None:
-        hand_over_whole_fetches(consumer)
+        hand_over_whole_fetches(consumer, plan_fetch)
         self._consumer = consumer
         self._chunk_records = chunk_records
 

@@ -11,8 +11,9 @@ from kafka import TopicPartition
 
 from sentally.kafka.batches.compression import decompressed
 from sentally.kafka.batches.fetch import Fetch
+from sentally.kafka.batches.layout import BATCH, NULL, RECORD, Table
 from sentally.kafka.batches.spans import Spans
-from sentally.kafka.batches.walker import BATCH, NULL, RECORD, Table, find_records
+from sentally.kafka.batches.walker import find_records
 
 CHUNK_RECORDS = 8192
 CHUNK_BYTES = 1 << 20
@@ -20,7 +21,7 @@ CHUNK_BYTES = 1 << 20
 
 @dataclass(frozen=True)
 class Records:
-    """Records of one topic, in order within each partition. `rows` has the columns of `walker.RECORD`."""
+    """Records of one topic, in order within each partition. `rows` has the columns of `layout.RECORD`."""
 
     topic: str
     data: bytes

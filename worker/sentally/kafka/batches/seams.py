@@ -3,26 +3,78 @@
 The client keeps the connections, the group, positions, sequence numbers, retries and the compression of output.
 """
 
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from types import SimpleNamespace
-from typing import Any
+from __future__ import annotations
 
-from kafka import TopicPartition
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from kafka import ConsumerRebalanceListener, TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import CorruptRecordError, KafkaTimeoutError
 from kafka.producer.future import FutureRecordMetadata
 from kafka.producer.producer_batch import ProducerBatch
+from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
-from sentally.kafka.batches.encoder import Encoded
-from sentally.kafka.batches.fetch import FORMAT_VERSION, plan_fetch
+from sentally.kafka.batches.compression import measure
+from sentally.kafka.batches.layout import FORMAT_VERSION, MAX_BATCH_BYTES, MAX_RECORD_BYTES, OVERSIZED
+
+if TYPE_CHECKING:  # commands use this module too, and should not wait for numba
+    from sentally.kafka.batches.encoder import Encoded
+    from sentally.kafka.batches.fetch import Fetch
+
+_TOO_LARGE = bytes(MAX_RECORD_BYTES + 1)
 
 
-def hand_over_whole_fetches(consumer: Any) -> None:
-    """Makes `poll()` return one record for each partition's fetch, with a `Fetch` as its `whole`.
+# Groups
+
+
+def subscribe(consumer: Any, topic: str) -> None:
+    """Subscribes so that a rebalance always ends, and is always followed by a start from the committed offsets."""
+
+    class Listener(ConsumerRebalanceListener):
+        def on_partitions_revoked(self, revoked: object) -> None:
+            # A join that new metadata caused would be left half done, for ever, if a poll timed out during it.
+            consumer._coordinator.request_rejoin()
+            # The client would keep the positions of partitions that come back, though another member has had them.
+            consumer._subscription.assign_from_subscribed([])
+            consumer._coordinator._offset_fetch_futures.clear()
+
+        def on_partitions_assigned(self, assigned: object) -> None:
+            pass
+
+    consumer.subscribe([topic], listener=Listener())
+
+
+@contextmanager
+def rebalances_put_off(consumer: Any) -> Iterator[None]:
+    """Polls in this block keep their partitions, so they need no commit before them. The group waits meanwhile."""
+    consumer._coordinator.need_rejoin = lambda: False
+    try:
+        yield
+    finally:
+        del consumer._coordinator.need_rejoin
+
+
+def commit_with_offsets(producer: Any, offsets: Any, member: Any, seconds: float) -> None:
+    """Sends the offsets and commits, as the producer's own two calls do, but each with a timeout."""
+    transactions = producer._transaction_manager
+    for ask in (partial(transactions.send_offsets_to_transaction, offsets, member), transactions.begin_commit):
+        answer = ask()
+        producer._sender.wakeup()
+        if not answer.wait(timeout_ms=seconds * 1000):
+            raise KafkaTimeoutError(f"Kafka did not commit a transaction in {seconds:g} s")
+
+
+# Reading
+
+
+def hand_over_whole_fetches(consumer: Any, plan_fetch: Callable[..., Fetch]) -> None:
+    """Makes `poll()` return one record for each partition's fetch, with its plan as `whole`.
 
     Records in the formats from before Kafka 0.11 still come one by one.
     """
@@ -59,19 +111,42 @@ def fetch_ahead(consumer: Any) -> None:
         consumer._fetcher.send_fetches()
 
 
-def known_positions(consumer: Any) -> dict[TopicPartition, int]:
-    """Like `position()` for each owned partition, but never waits for the broker."""
-    return {partition: at.offset for partition, at in consumer._subscription.all_consumed_offsets().items()}
+def cap_batches(consumer: Any) -> None:
+    """Bounds what a consumer of the client's own records decompresses, in each batch and in each partition's fetch.
+
+    A batch past the cap gives one record, at its last offset, with a value that is too large for any of our readers.
+    One that does not decompress gives an empty value.
+    """
+
+    class CappedFetch(Fetcher.PartitionRecords):
+        def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Any:
+            capped = SimpleNamespace(next_batch=partial(next, _capped(records), None))
+            return super()._unpack_records(tp, capped, *deserializers)  # type: ignore[misc]
+
+    consumer._fetcher.PartitionRecords = CappedFetch
 
 
-@contextmanager
-def rebalances_put_off(consumer: Any) -> Iterator[None]:
-    """Polls in this block keep their partitions, so they need no commit before them. The group waits meanwhile."""
-    consumer._coordinator.need_rejoin = lambda: False
-    try:
-        yield
-    finally:
-        del consumer._coordinator.need_rejoin
+def _capped(batches: Iterable[Any]) -> Iterator[Any]:
+    total = 0
+    for batch in batches:
+        size, fault = 0, None
+        if batch.magic == FORMAT_VERSION and batch.compression_type:
+            size, fault = measure(batch.compression_type, memoryview(batch._buffer)[batch._pos :])
+        yield _StandIn(batch._buffer, _TOO_LARGE if fault == OVERSIZED else b"") if fault else batch
+        if (total := total + size) > MAX_BATCH_BYTES:
+            return  # the rest is fetched again
+
+
+class _StandIn(DefaultRecordBatch):
+    def __init__(self, buffer: bytes, value: bytes) -> None:
+        super().__init__(buffer)
+        self._value = value
+
+    def __iter__(self) -> Any:
+        yield DefaultRecord(0, self.last_offset, self.max_timestamp, self.timestamp_type, None, self._value, [])
+
+
+# Writing
 
 
 class SentBatch:
