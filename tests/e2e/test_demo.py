@@ -16,7 +16,7 @@ def environment(tmp_path):
 
 
 def test_accuracy_climbs_and_nothing_is_left(tmp_path, environment):
-    command = [sys.executable, "-m", "sentally", "demo", "--seconds", "4"]
+    command = [sys.executable, "-m", "sentally", "demo", "--seconds", "2"]
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
 
     assert (done.returncode, done.stderr) == (0, "")

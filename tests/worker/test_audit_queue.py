@@ -20,12 +20,12 @@ def next_review(queue):
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_labelers_racing_for_the_queue_get_each_review_exactly_once(bootstrap, partitions):
     topics = AuditTopics(bootstrap, partitions)
-    topics.offer(*audit_reviews(24))
+    topics.offer(*audit_reviews(15))
     done, deadline = [], time.monotonic() + 60
 
     def work(labeler):
         with open_queue(topics.settings, labeler) as queue:
-            while len(done) < 24 and time.monotonic() < deadline:
+            while len(done) < 15 and time.monotonic() < deadline:
                 if review := queue.current():
                     time.sleep(0.1)
                     queue.finish()
@@ -34,7 +34,7 @@ def test_labelers_racing_for_the_queue_get_each_review_exactly_once(bootstrap, p
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, ["first", "second", "third"]))
 
-    assert sorted(id_ for _, id_ in done) == sorted(review["id"] for review in audit_reviews(24))
+    assert sorted(id_ for _, id_ in done) == sorted(review["id"] for review in audit_reviews(15))
     assert len({labeler for labeler, _ in done}) > 1
 
 

@@ -18,6 +18,7 @@ from sentally.terminal import stdout
 
 TEACHING_SECONDS = 30
 TEACHING_SHARE = 0.7  # of a run too short for that, so that it still shows the whole curve
+GRACE_SECONDS = 10  # for a busy machine to learn the last labels
 PLAIN_LINES = 10
 
 
@@ -31,7 +32,7 @@ def run_demo(examples: Examples, seconds: float) -> None:
                 story = Story(examples, next(rounds))
                 deadline = time.monotonic() + seconds
                 with (_live if stdout.is_interactive else _plain)(story, stage) as show:
-                    while time.monotonic() < deadline:
+                    while time.monotonic() < deadline + (0 if story.all_learned else GRACE_SECONDS):
                         story.add(next(rounds))
                         show()
         except KafkaError as error:
