@@ -6,10 +6,10 @@ import threading
 import time
 from abc import ABC, abstractmethod
 
-from kafka.errors import AuthorizationError, KafkaError
+from kafka.errors import AuthorizationError, InconsistentGroupProtocolError, InvalidSessionTimeoutError, KafkaError
 
 from sentally import metrics
-from sentally.errors import NoBroker, NoPermission, SentallyError
+from sentally.errors import BadSettings, NoBroker, NoPermission, SentallyError
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +17,11 @@ STALL_SECONDS = 120  # longer than all the timeouts that one step can run into
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 5.0
 STEADY_SECONDS = 30  # a session that lasts this long has left earlier failures behind
 MAX_FAULTS_IN_A_ROW = 3
+REFUSED_JOINS: dict[type[Exception], str] = {
+    InvalidSessionTimeoutError: "kafka.session_timeout_seconds is outside the range that the broker allows "
+    "(group.min.session.timeout.ms, 6 s by default, to group.max.session.timeout.ms)",
+    InconsistentGroupProtocolError: "another kind of application uses that group: check kafka.group and topics.labels",
+}
 
 
 class Loop(ABC):
@@ -76,6 +81,8 @@ class Loop(ABC):
         self._failures.inc()
         if isinstance(error, AuthorizationError):
             self.fatal = NoPermission.to("use", f"what the {self.name} needs ({error})")
+        elif cause := REFUSED_JOINS.get(type(error)):
+            self.fatal = BadSettings(f"the {self.name} cannot join its group: {cause}")
         elif isinstance(error, NoBroker | KafkaError | OSError | sqlite3.Error):
             log.warning("the %s starts again after %s: %s", self.name, type(error).__name__, error)
         elif isinstance(error, SentallyError):

@@ -21,9 +21,13 @@ class Monitor(Loop):
         self._missing: str | None = None
 
     @property
+    def in_outage(self) -> bool:
+        return time.monotonic() - self._last_answer > SILENCE_SECONDS
+
+    @property
     def problem(self) -> str | None:
         """Why this replica cannot be doing its work, if the cluster is the cause."""
-        return "Kafka does not answer" if time.monotonic() - self._last_answer > SILENCE_SECONDS else self._missing
+        return "Kafka does not answer" if self.in_outage else self._missing
 
     def session(self) -> None:
         names = self._settings.topics

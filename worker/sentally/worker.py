@@ -25,7 +25,8 @@ from sentally.startup import Startup
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 25
+DRAIN_SECONDS, CHECKPOINT_SECONDS = 20, 5  # together under the 30 s that Kubernetes allows by default
+OUTAGE_DRAIN_SECONDS = 3
 WATCH_SECONDS = 0.05
 
 
@@ -79,23 +80,31 @@ class Worker:
 
     def stop(self) -> None:
         """The follower goes last, since the learner's last step waits for it."""
-        deadline = time.monotonic() + DRAIN_SECONDS
-        *others, follower = self._loops
-        for stage in (others, [follower]):
-            for loop in stage:
-                loop.stopping.set()
-            for loop in stage:
-                if not loop.join(max(deadline - time.monotonic(), 2)):
+        began = time.monotonic()
+        *draining, monitor, follower = self._loops
+        for loop in draining:
+            loop.stopping.set()
+        for loop in draining:
+            while not loop.join(WATCH_SECONDS):
+                if time.monotonic() - began > (OUTAGE_DRAIN_SECONDS if self._monitor.in_outage else DRAIN_SECONDS):
                     log.warning("the %s did not stop in time; what it has not committed will be done again", loop.name)
+                    break
+        monitor.stopping.set()
+        follower.stopping.set()
+        follower.join(CHECKPOINT_SECONDS)
         log.info("stopped")
 
     def why_unhealthy(self) -> str | None:
         return next((f"the {loop.name} has stalled" for loop in self._loops if loop.stalled), None)
 
     def why_unready(self) -> str | None:
-        if self._monitor.stopping.is_set():
+        if self._learner.stopping.is_set():
             return "stopping"
-        return self._monitor.problem or (None if self._scorer else f"waiting for {self._startup.waiting_for}")
+        if self._monitor.problem:
+            return self._monitor.problem
+        if not self._scorer:
+            return f"waiting for {self._startup.waiting_for}"
+        return None if self._follower.replica else "scoring with a stale model, until the label log can be applied"
 
     def model_status(self) -> dict[str, Any] | None:
         """None until the follower has first caught up."""

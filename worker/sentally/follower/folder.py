@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 STORE_FILE = "labels.db"
+PAGE_BYTES = 16384  # as the store sets it
 
 
 class StateFolder:
@@ -32,12 +33,12 @@ class StateFolder:
 
         Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
         """
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may have been removed under a running worker
         try:
             if notes := self._notes():
                 self._check_log(notes, topic, end)
                 if not damaged and (notes["format"], notes["recipe"]) == (FORMAT, recipe.fingerprint()):
-                    model = Model.load(self._counts_file(notes["version"]))
-                    return Replica(Store(self.path / STORE_FILE), model, notes["position"], notes["version"])
+                    return self._load(notes)
                 log.info("the state in %s is of no use now, so it is rebuilt from the label log", self.path)
         except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
             if isinstance(error, sqlite3.Error) and not is_damage(error):
@@ -56,6 +57,14 @@ class StateFolder:
         place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
         replica.store.commit({"format": FORMAT, "recipe": replica.recipe, **place})
         self._remove("*counts-*", but=counts)
+
+    def _load(self, notes: dict[str, Any]) -> Replica:
+        store, counts = self.path / STORE_FILE, self._counts_file(notes["version"])
+        if store.stat().st_size % PAGE_BYTES:  # SQLite would read the rest of a cut last page as zeros
+            raise sqlite3.DatabaseError(f"{STORE_FILE} is cut short")
+        model = Model.load(counts)
+        self._remove("*counts-*", but=counts)  # those of failed checkpoints, which would keep a full disk full
+        return Replica(Store(store), model, notes["position"], notes["version"])
 
     def _notes(self) -> dict[str, Any]:
         with closing(Store(self.path / STORE_FILE)) as store:

@@ -4,8 +4,8 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from sentally import clock, metrics
 from sentally.errors import BadSettings
@@ -19,6 +19,7 @@ from sentally.loop import Loop
 from sentally.messages.label_log import Outcome
 from sentally.served import Served
 from sentally.settings import Settings
+from sentally_model.errors import NotLearned
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +34,7 @@ class Follower(Loop):
         super().__init__()
         self._settings, self._folder = settings, folder
         self.served: Served | None = None  # set once the first catch-up is done
-        self._replica: Replica | None = None  # set while it is up to date
+        self.replica: Replica | None = None  # set while it is up to date
         self._changed = threading.Condition()
         self._saved_position = 0
         self._damaged = False
@@ -41,29 +42,35 @@ class Follower(Loop):
     def replica_when(self, condition: Callable[[Replica], bool], seconds: float) -> Replica | None:
         """Blocks until the replica is following and meets the condition, or gives None after `seconds`."""
         with self._changed:
-            met = self._changed.wait_for(lambda: self._replica and condition(self._replica), seconds)
-            return self._replica if met else None
+            met = self._changed.wait_for(lambda: self.replica and condition(self.replica), seconds)
+            return self.replica if met else None
 
-    def report_damage(self) -> None:
-        """Another reader of the store found it damaged."""
-        self._damaged = True
+    @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """If the block finds the store damaged, the follower rebuilds it. The error is raised all the same."""
+        try:
+            yield
+        except NotLearned as error:
+            self._damaged = True
+            raise sqlite3.DatabaseError("the store has labels that the counts do not") from error
+        except sqlite3.DatabaseError as error:
+            self._damaged |= is_damage(error)
+            raise
 
     def session(self) -> None:
         with open_cluster(self._settings.kafka) as cluster:
             topic = cluster.require(self._settings.topics.labels)
             (readable,), (end,) = cluster.ends(topic).values(), cluster.ends(topic, committed=False).values()
         lag = Lag()
-        try:
+        with self.noting_damage(), ExitStack() as stack:
+            stack.callback(self._publish, None)
             replica = self._open(topic, end)
-            with closing(replica.store), open_log(self._settings.kafka, topic, replica) as reader:
-                if self._catch_up(reader, replica, topic, readable, lag):
-                    self._follow(reader, replica, topic, lag)
-                self._checkpoint(replica, topic)
-        except sqlite3.DatabaseError as error:
-            self._damaged = is_damage(error)
-            raise
-        finally:
-            self._publish(None)
+            stack.callback(replica.store.close)
+            reader = stack.enter_context(open_log(self._settings.kafka, topic, replica))
+            stack.callback(self._publish, None)  # at once, as closing the reader can take seconds
+            if self._catch_up(reader, replica, topic, readable, lag):
+                self._follow(reader, replica, topic, lag)
+            self._checkpoint(replica, topic)
 
     def _open(self, topic: Topic, end: int) -> Replica:
         replica = self._folder.open(self._settings.model, topic, end, damaged=self._damaged)
@@ -109,7 +116,7 @@ class Follower(Loop):
     def _publish(self, replica: Replica | None) -> None:
         metrics.MODEL_STALE.set(replica is None)
         with self._changed:
-            self._replica = replica
+            self.replica = replica
             self._changed.notify_all()
 
     def _checkpoint(self, replica: Replica, topic: Topic) -> None:

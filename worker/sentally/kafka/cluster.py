@@ -1,5 +1,6 @@
 """Questions to the cluster about topics and groups. Each gets an answer or raises KafkaError within seconds."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any
 from kafka import KafkaAdminClient, OffsetSpec, TopicPartition
 from kafka.admin import ConfigResource, ConfigResourceType
 from kafka.errors import (
+    RetriableError,
     TopicAlreadyExistsError,
     TopicAuthorizationFailedError,
     UnknownTopicOrPartitionError,
@@ -17,6 +19,8 @@ from kafka.errors import (
 from sentally.errors import BadTopic, NoPermission
 from sentally.kafka.clients import REQUEST_SECONDS, open_admin, within
 from sentally.settings import Kafka
+
+RETRY_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -102,4 +106,12 @@ def open_cluster(kafka: Kafka) -> Iterator[Cluster]:
 
 
 def _ask(question: Callable[[], Any]) -> Any:
-    return within(REQUEST_SECONDS + 1, question)
+    """The admin client tries nothing twice, although a new or restarted broker often says "not yet"."""
+    deadline = time.monotonic() + REQUEST_SECONDS
+    while True:
+        try:
+            return within(max(round(deadline - time.monotonic()), 0) + 1, question)
+        except RetriableError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(RETRY_SECONDS)

@@ -17,16 +17,12 @@ class Inbox:
         self._consumer = consumer
         self._partitions = consumer.assignment()
         self.waiting: deque[ConsumerRecord] = deque()
-        self.committed: dict[TopicPartition, int] = {}
+        self.committed = dict.fromkeys(self._partitions, 0)
+        self._fetched = consumer.beginning_offsets(list(self._partitions))
         for partition in self._partitions:
-            offset = consumer.committed(partition, timeout_ms=REQUEST_SECONDS * 1000)
-            if isinstance(offset, int):
-                consumer.seek(partition, offset)
-            else:
-                consumer.seek_to_beginning(partition)
-                offset = 0
-            self.committed[partition] = offset
-        self._fetched = dict(self.committed)
+            if isinstance(offset := consumer.committed(partition, timeout_ms=REQUEST_SECONDS * 1000), int):
+                self.committed[partition] = self._fetched[partition] = offset
+            consumer.seek(partition, self._fetched[partition])
 
     def refill(self, seconds: float) -> None:
         """Polls, which keeps us in the group even while earlier feedback is still waiting."""

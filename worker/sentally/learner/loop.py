@@ -1,7 +1,6 @@
 """The learner's loop: stand for election, and when chosen, fence, catch up and learn."""
 
 import logging
-import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -13,7 +12,6 @@ from kafka.structs import MemberState
 from sentally import metrics
 from sentally.follower.loop import Follower
 from sentally.follower.replica import Replica
-from sentally.follower.store import is_damage
 from sentally.kafka.batches.seams import subscribe
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.cluster import open_cluster
@@ -21,6 +19,7 @@ from sentally.kafka.delivery import open_transactional_producer
 from sentally.kafka.positions import Lag, poll
 from sentally.learner.election import SoleOwner
 from sentally.learner.inbox import Inbox
+from sentally.learner.judge import warm_up
 from sentally.learner.term import Term
 from sentally.learner.texts import ReviewTexts
 from sentally.loop import Loop
@@ -39,16 +38,20 @@ class Learner(Loop):
     def __init__(self, settings: Settings, follower: Follower) -> None:
         super().__init__()
         self._settings, self._follower = settings, follower
+        self._warm = False
 
     def session(self) -> None:
         while not self._follower.replica_when(lambda _: True, POLL_SECONDS):  # it could not decide anything yet
             if not self.running():
                 return
+        if not self._warm:
+            warm_up(self._settings.model)
+            self._warm = True
         topics = self._settings.topics
         options = {"partition_assignment_strategy": [SoleOwner()], "max_partition_fetch_bytes": 4 << 20}
         with open_consumer(self._settings.kafka, group_id=topics.learner_group, **options) as consumer:
             subscribe(consumer, topics.feedback)
-            while self.running():
+            while self.running() and self._follower.replica:  # without one, it leaves the group to the others
                 if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
                     self._lead(consumer)
                 else:
@@ -67,7 +70,7 @@ class Learner(Loop):
             metrics.LEARNER.set(1)
             stack.callback(metrics.LEARNER.set, 0)
             stack.callback(lag.clear)
-            while self.running():
+            while self.running() and self._follower.replica is replica:
                 inbox.refill(0 if texts.keep_up() else POLL_SECONDS)
                 if consumer.group_metadata() != member:
                     return
@@ -78,12 +81,8 @@ class Learner(Loop):
     def _step(self, term: Term, inbox: Inbox) -> None:
         began = time.monotonic()
         self._await(lambda it: it.version >= term.version)
-        try:
+        with self._follower.noting_damage():
             term.step(inbox)
-        except sqlite3.DatabaseError as error:
-            if is_damage(error):
-                self._follower.report_damage()
-            raise
         if not inbox.waiting:
             self.stopping.wait(began + PACE_SECONDS - time.monotonic())
 
