@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sentally_model.evaluation.examples import Examples, cut_at, folds, split
 from sentally_model.evaluation.measures import Measures
+from sentally_model.evaluation.parallel import map_ahead
 from sentally_model.model import Model
 from sentally_model.recipe import Recipe
 
@@ -41,8 +42,8 @@ def train(recipe: Recipe, examples: Examples) -> Model:
 def score(model: Model, examples: Examples, measures: Measures | None = None) -> Measures:
     """Tests the model, which stays as it is. Adds to `measures` if they are given."""
     measures = measures or Measures(model.recipe.labels)
-    for texts, labels in examples():
-        measures.add(texts, labels, model.predict(texts).probabilities)
+    for (texts, labels), predictions in map_ahead(lambda batch: (batch, model.predict(batch[0])), examples()):
+        measures.add(texts, labels, predictions.probabilities)
     return measures
 
 

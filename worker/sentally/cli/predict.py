@@ -2,6 +2,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -44,17 +45,19 @@ def predict(
     from sentally.settings import load_settings
     from sentally.terminal import printable, progress, stderr, stdout
     from sentally_model import Model
+    from sentally_model.evaluation.parallel import map_ahead
 
     settings = load_settings(config)
     scorer = Model.load(model) if model else Model(settings.model)
     opened = read_rows(input_, file_options) if input_ else _arguments(texts or [])
+    threshold = settings.scoring.uncertain_below
+    score = partial(Scored.of, unit=opened.unit, model=scorer, uncertain_below=threshold, explain=explain)
     on_screen, tally = sys.stdout.isatty(), Counter[str]()
     with nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance:
-        for rows in _batches(opened.rows):
-            scored = Scored.of(rows, opened.unit, scorer, settings.scoring.uncertain_below, explain)
+        for scored in map_ahead(score, _batches(opened.rows)):
             stdout.print(scored.for_people()) if on_screen and not json else write(scored.json_lines())
             tally += scored.tally()
-            advance(len(rows))
+            advance(len(scored.rows))
     if input_:
         counts = ", ".join(f"{count:,} {what}" for what, count in tally.items()) or "no rows"
         stderr.print(printable(f"{name_of(input_)}: {counts} ({opened.layout})"))
