@@ -1,16 +1,19 @@
 """Consumers, producers and admin clients, each closed when its `with` block ends."""
 
-import logging
 import queue
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.errors import (
+    KafkaError,
+    KafkaTimeoutError,
+)
+from kafka.net.compat import KafkaNetClient
 
-from sentally.errors import NoBroker
+from sentally.kafka.diagnosis import denials_named, diagnosed
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -55,12 +58,14 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
         "auto_offset_reset": "none",
         "session_timeout_ms": int(kafka.session_timeout_seconds * 1000),
         "heartbeat_interval_ms": 300 if kafka.session_timeout_seconds < 6 else 1000,
+        "max_poll_interval_ms": 120_000,  # also how long a stuck member holds up a rebalance
         "fetch_max_bytes": 8 << 20,
         "metrics_enabled": False,
     }
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
     try:
-        yield consumer
+        with denials_named():
+            yield consumer
     finally:
         _close(lambda: consumer.close(autocommit=False, timeout_ms=CLOSE_SECONDS * 500))
 
@@ -79,8 +84,11 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
     }
     producer = _connect(KafkaProducer, kafka, defaults | options)
     try:
-        yield producer
+        with denials_named(options.get("transactional_id")):
+            yield producer
     finally:
+        # With records stuck, close() would raise from its flush and leave the sender running.
+        producer.flush = lambda timeout=None: None  # type: ignore[method-assign]
         _close(lambda: producer.close(timeout=0))
 
 
@@ -88,18 +96,19 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
 def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
     admin = _connect(KafkaAdminClient, kafka, {})
     try:
-        yield admin
+        with denials_named():
+            yield admin
     finally:
         _close(admin.close)
 
 
 def _close(close: Callable[[], None]) -> None:
-    with suppress(KafkaError):
+    with suppress(KafkaError, RuntimeError):  # the latter if a call that timed out is still polling
         within(CLOSE_SECONDS, close)
 
 
 def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) -> T:
-    """Raises NoBroker, with the cause, which kafka-python only logs."""
+    """Raises NoBroker, with the cause."""
     shared = {
         "bootstrap_servers": list(kafka.bootstrap_servers),
         "client_id": "sentally",
@@ -108,21 +117,16 @@ def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) ->
         "reconnect_backoff_max_ms": 1000,
         "metadata_max_age_ms": METADATA_SECONDS * 1000,
     }
-    network_log, cause = logging.getLogger("kafka.net.manager"), _LastError()
-    network_log.addHandler(cause)
-    try:
-        return client(**(shared | security_options(kafka) | options))
-    except KafkaError as error:
-        servers = ",".join(kafka.bootstrap_servers)
-        raise NoBroker(f"cannot connect to Kafka at {servers}: {cause.error or error}") from None
-    finally:
-        network_log.removeHandler(cause)
+    config = shared | security_options(kafka) | options
+    with ExitStack() as on_failure, diagnosed(kafka):
 
+        def network(**configs: Any) -> KafkaNetClient:
+            """A constructor that fails would leave this one's thread and sockets behind."""
+            opened = KafkaNetClient(**configs)
+            on_failure.callback(_close, opened.close)
+            return opened
 
-class _LastError(logging.Handler):
-    error: Exception | None = None
-
-    def emit(self, record: logging.LogRecord) -> None:
-        for argument in record.args or ():
-            if isinstance(argument, Exception) and not (self.error and isinstance(argument, KafkaTimeoutError)):
-                self.error = argument
+        # The client's own timeout does not cover a TLS handshake.
+        connected = within(kafka.connect_timeout_seconds + 2, lambda: client(kafka_client=network, **config))
+        on_failure.pop_all()
+    return connected
