@@ -50,7 +50,7 @@ class Curve:
         width, height = max(options.max_width - AXIS_WIDTH, 2), max((options.height or 8) - 1, 2)
         accuracies = self.story.curve.values()
         low = max(math.floor(min(accuracies) * 20) - 1, 0) / 20
-        high = min(max(math.ceil(max(accuracies) * 20) / 20, low + 0.25), 1)
+        high = min(max(math.ceil(max(accuracies) * 20) / 20, low + 0.15), 1)
         eighths = [round((accuracy - low) / (high - low) * height * 8) for accuracy in self._columns(width)]
         ticks = {0: f"{low:.0%} ┤", height - 1: f"{high:.0%} ┤"}
         for row in reversed(range(height)):
