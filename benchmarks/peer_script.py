@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 import orjson
-from benchmarks.peers import VOWPAL_WABBIT_OPTIONS, words
+from benchmarks.peer_text import VOWPAL_WABBIT_OPTIONS, words
 from isal import igzip
 from vowpalwabbit import Workspace
 

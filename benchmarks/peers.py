@@ -1,9 +1,8 @@
 """Other tools for the same job, each set up as its documentation suggests for short texts, with word pairs.
 
-Each imports its library when it is made, so that a script on one peer pays for that one alone.
+Each imports its library when it is made, so that Sentally's column can be measured without them.
 """
 
-import string
 import tempfile
 from collections.abc import Sequence
 from functools import cache
@@ -11,16 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-
-VOWPAL_WABBIT_OPTIONS = "--quiet -b 22 --ngram 2 --loss_function logistic"
-
-_PUNCTUATION = string.punctuation.replace("'", "").replace("!", "").replace("?", "") + "\n\r\t"
-_TO_SPACES = bytes.maketrans(_PUNCTUATION.encode(), b" " * len(_PUNCTUATION))
-
-
-def words(text: str) -> str:
-    """Lower case and no punctuation, for the tools that only split at spaces."""
-    return text.lower().encode().translate(_TO_SPACES).replace(b"!", b" ! ").replace(b"?", b" ? ").decode()
+from benchmarks.peer_text import VOWPAL_WABBIT_OPTIONS, words
 
 
 class Peer:
