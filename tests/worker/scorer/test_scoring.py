@@ -252,11 +252,13 @@ def test_an_explanation_is_added_by_a_setting():
     review = {"text": "A great screen and a great price, though the battery is awful"}
     assert "explanation" not in score(review).predictions[0]
     [prediction] = score(review, scoring={"explain": True}).predictions
-    sides = {side: [it["phrase"] for it in phrases] for side, phrases in prediction["explanation"].items()}
-    assert (prediction["label"], sides) in [
-        ("positive", {"for": ["great"], "against": ["awful"]}),
-        ("negative", {"for": ["awful"], "against": ["great"]}),
-    ]
+    [expected] = MODEL.explain([review["text"]])
+    assert expected.supporting
+    assert expected.opposing
+    assert prediction["explanation"] == {
+        "for": [{"phrase": it.text, "weight": it.weight} for it in expected.supporting],
+        "against": [{"phrase": it.text, "weight": it.weight} for it in expected.opposing],
+    }
 
 
 def test_the_audit_sample_is_drawn_by_id_alone_and_is_joined_by_some_uncertain_reviews():

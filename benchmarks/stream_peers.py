@@ -1,0 +1,107 @@
+"""The peers from Kafka to Kafka: confluent-kafka around fastText or Vowpal Wabbit, or around nothing.
+
+python stream_peers.py TOOL MODEL BOOTSTRAP REVIEWS PREDICTIONS
+
+They are set up for speed: batch calls, word pairs, and no more cleaning of the text than their input formats need.
+They keep the same promise of delivery as Sentally, but validate nothing, draw no audit sample and keep no metrics.
+"""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import orjson
+from confluent_kafka import Consumer, Producer
+
+FASTTEXT, VOWPAL_WABBIT, COPY = "fastText", "Vowpal Wabbit", "copy"
+COMMIT_SECONDS = 1
+
+Predict = Callable[[list[str]], Sequence[float]]
+
+
+def train(tool: str, model: Path, rows: list[dict[str, str]]) -> None:
+    if tool == FASTTEXT:
+        import fasttext
+
+        examples = model.with_suffix(".txt")
+        examples.write_text("".join(f"__label__{row['label']} {_line(row['text'])}\n" for row in rows), "utf-8")
+        fasttext.train_supervised(str(examples), wordNgrams=2, dim=10, lr=0.5, verbose=0).save_model(str(model))
+    else:
+        from vowpalwabbit import Workspace
+
+        options = "--quiet -b 22 --ngram 2 --loss_function logistic --link logistic"
+        workspace = Workspace(arg_list=[*options.split(), "-f", str(model)])
+        for row in rows:
+            workspace.learn(f"{1 if row['label'] == 'positive' else -1} {_example(row['text'])}")
+        workspace.finish()
+
+
+def _line(text: str) -> str:
+    return text.lower().replace("\n", " ")
+
+
+def _example(text: str) -> str:
+    return "| " + _line(text).replace(":", " ").replace("|", " ")
+
+
+def _load(tool: str, model: str) -> Predict:
+    """Gives the probability that each text is positive."""
+    if tool == FASTTEXT:
+        import fasttext
+
+        loaded = fasttext.load_model(model)
+
+        def predict(texts: list[str]) -> list[float]:
+            answers = zip(*loaded.predict(list(map(_line, texts))), strict=True)
+            return [float(p[0]) if label[0] == "__label__positive" else 1 - float(p[0]) for label, p in answers]
+
+        return predict
+    from vowpalwabbit import Workspace
+
+    workspace = Workspace(arg_list=["--quiet", "-t", "-i", model])
+    return lambda texts: [workspace.predict(_example(text)) for text in texts]
+
+
+def _clients(bootstrap: str, reviews: str, group: str, linger_ms: int) -> tuple[Consumer, Producer]:
+    reading = {"auto.offset.reset": "earliest", "enable.auto.commit": False, "fetch.queue.backoff.ms": 5}
+    writing = {"enable.idempotence": True, "linger.ms": linger_ms, "queue.buffering.max.messages": 0}
+    shared = {"bootstrap.servers": bootstrap, "socket.nagle.disable": True}
+    consumer = Consumer(shared | reading | {"group.id": group})
+    consumer.subscribe([reviews])
+    return consumer, Producer(shared | writing)
+
+
+def score(predict: Predict, bootstrap: str, reviews: str, predictions: str) -> None:
+    consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=5)
+    committed_at = time.monotonic()
+    while True:
+        if not (batch := [orjson.loads(message.value()) for message in consumer.consume(2000, 0.05)]):
+            continue
+        for review, positive in zip(batch, predict([review["text"] for review in batch]), strict=True):
+            prediction = {
+                "id": review["id"],
+                "label": "positive" if positive > 0.5 else "negative",
+                "confidence": max(positive, 1 - positive),
+                "probabilities": {"negative": 1 - positive, "positive": positive},
+            }
+            producer.produce(predictions, orjson.dumps(prediction), review["id"])
+        producer.poll(0)
+        if time.monotonic() > committed_at + COMMIT_SECONDS:
+            producer.flush()
+            consumer.commit()
+            committed_at = time.monotonic()
+
+
+def copy(bootstrap: str, reviews: str, predictions: str) -> None:
+    """The least delay that a Python program can add."""
+    consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=0)
+    while True:
+        if message := consumer.poll(1):
+            producer.produce(predictions, message.value())
+        producer.poll(0)
+
+
+if __name__ == "__main__":
+    tool, model, *places = sys.argv[1:]
+    copy(*places) if tool == COPY else score(_load(tool, model), *places)

@@ -1,0 +1,162 @@
+"""From Kafka to Kafka: one worker process as shipped, beside its peers and beside itself under other loads."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+from benchmarks.rows import Bench, Measure, Row
+from benchmarks.stream_loads import Load, chinese, cyrillic, nested, titled
+from benchmarks.stream_peers import COPY, FASTTEXT, VOWPAL_WABBIT
+from benchmarks.stream_rig import PARTITIONS, SENTALLY, Rig, open_rig
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+SHORT = Load("short", "rt", 1_000_000)
+LONG = Load("long", "imdb-test", 250_000)
+ONE_BY_ONE = Load("one-by-one", "rt", 600_000, producer={"batch.num.messages": 1})
+HUGE = Load("huge", "rt", 10_000_000)
+
+CODECS = {codec: {"producer": {"compression.type": codec}} for codec in ("gzip", "snappy", "lz4", "zstd")}
+SHAPES = {
+    "a title": {"shape": titled},
+    "nested fields": {"shape": nested, "fields": {name: f"payload.after.{name}" for name in ("id", "text", "title")}},
+    "Cyrillic letters": {"script": cyrillic},
+    "Chinese characters": {"script": chinese},
+}
+LATENCY_RATE, LATENCY_SECONDS, LATENCY_SETTLING_SECONDS = 1000, 8, 3
+
+
+def against_peers(path: str, load: Load, goal: str, bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig:
+        tools = (SENTALLY, FASTTEXT, VOWPAL_WABBIT)
+        rates = bench.medians({tool: partial(_rate, rig, rig.filled(load), tool) for tool in tools})
+    ours, fastest = rates.pop(SENTALLY), max(rates, key=rates.__getitem__)
+    yield Row(f"Kafka to Kafka, {path}", ours, "/s", goal, (f"confluent-kafka + {fastest}", rates[fastest]))
+
+
+def against_plain(plain: Load, variants: dict[str, dict[str, Any]], bench: Bench) -> Iterator[Row]:
+    loads = {
+        name: replace(plain, topic=f"{plain.topic}-{name.replace(' ', '-')}", **it) for name, it in variants.items()
+    }
+    with open_rig(bench) as rig:
+        rates = bench.medians({name: partial(_rate, rig, rig.filled(it)) for name, it in {"": plain, **loads}.items()})
+    for name in variants:
+        yield Row(f"{plain.topic.title()} reviews with {name}", rates[name], "/s", "0.7×", ("plain", rates[""]))
+
+
+def with_labels(load: Load, bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig:
+        labels, run = bench.corpus("imdb-test"), partial(_rate, rig, rig.filled(load))
+        rates = bench.medians({"plain": run, "labels": partial(run, labels=labels)})
+    path = f"{load.topic.title()} reviews while 100 labels/s arrive"
+    yield Row(path, rates["labels"], "/s", "0.85×", ("plain", rates["plain"]))
+
+
+def exactly_once(bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig:
+        run = partial(_rate, rig, rig.filled(SHORT))
+        rates = bench.medians({"plain": run, "once": partial(run, kafka={"delivery": "exactly-once"})})
+    yield Row("Short reviews, exactly once", rates["once"], "/s", "", ("at least once", rates["plain"]))
+
+
+def at_scale(bench: Bench) -> Iterator[Row]:
+    peaks: list[float] = []
+    with open_rig(bench) as rig:
+        rates = bench.medians({it.topic: partial(_rate, rig, rig.filled(it), peaks=peaks) for it in (SHORT, HUGE)})
+        _rate(rig, rig.filled(LONG), peaks=peaks)
+    yield Row("Ten million short reviews", rates["huge"], "/s", "1×", ("one million", rates["short"]))
+    yield Row("The worker's peak memory, over those and the long reviews", max(peaks), "MB", "400 MB")
+
+
+def latency(bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig:
+        delays = bench.medians({tool: partial(_slowest_percent, rig, tool) for tool in (SENTALLY, COPY)})
+    path = "Review to prediction at 1,000/s, 99th percentile"
+    yield Row(path, delays[SENTALLY], "ms", "0.5×", ("a bare confluent-kafka copy loop", delays[COPY]))
+
+
+def _rate(
+    rig: Rig,
+    load: Load,
+    tool: str = SENTALLY,
+    labels: list[dict[str, str]] | None = None,
+    peaks: list[float] | None = None,
+    **sections: Any,
+) -> float:
+    with rig.topic() as predictions:
+        with (
+            rig.running(tool, load.topic, predictions, reviews=load.fields, **sections) as process,
+            _labeling(rig, labels) if labels else nullcontext(),
+        ):
+            rig.wait_for(process, predictions, load.count)
+            if peaks is not None:
+                peaks.append(_peak_megabytes(process.pid))
+        return rig.rate(predictions)
+
+
+@contextmanager
+def _labeling(rig: Rig, labels: list[dict[str, str]]) -> Iterator[None]:
+    """Sends 100 long reviews a second as new labels, each on its own."""
+    done, producer = threading.Event(), Producer({"bootstrap.servers": rig.bootstrap, "linger.ms": 0})
+
+    def send() -> None:
+        began = time.monotonic()
+        for count, label in enumerate(cycle(labels)):
+            if done.wait(began + count / 100 - time.monotonic()):
+                return
+            producer.produce(rig.feedback, orjson.dumps(label | {"id": uuid.uuid4().hex}))
+
+    (sender := threading.Thread(target=send)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        sender.join()
+        producer.flush()
+
+
+def _slowest_percent(rig: Rig, tool: str) -> float:
+    """Milliseconds from `produce` here until the answer is polled here. A review's id is the time it was sent."""
+    texts, delays = cycle(row["text"] for row in rig.bench.corpus("rt")), []
+    shared = {"bootstrap.servers": rig.bootstrap, "socket.nagle.disable": True}
+    with rig.topic() as reviews, rig.topic() as answers, rig.running(tool, reviews, answers) as process:
+        producer, consumer = Producer(shared | {"linger.ms": 0}), Consumer(shared | {"group.id": "unused"})
+        producer.produce(reviews, b'{"id": "0", "text": "Is anyone there?"}')
+        rig.wait_for(process, answers, 1)
+        consumer.assign([TopicPartition(answers, partition, 0) for partition in range(PARTITIONS)])
+        began, sent, total = time.monotonic(), 0, LATENCY_RATE * (LATENCY_SETTLING_SECONDS + LATENCY_SECONDS)
+        while len(delays) <= total:
+            while sent < min(total, (time.monotonic() - began) * LATENCY_RATE):
+                producer.produce(reviews, orjson.dumps({"id": str(time.monotonic()), "text": next(texts)}), str(sent))
+                sent += 1
+            if answer := consumer.poll(0.001):
+                delays.append(time.monotonic() - float(orjson.loads(answer.value())["id"]))
+            assert process.running, process.output()
+        consumer.close()
+    return float(np.percentile(delays[-LATENCY_RATE * LATENCY_SECONDS :], 99)) * 1000
+
+
+def _peak_megabytes(pid: int) -> float:
+    """As Linux reports it."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+ROWS: dict[str, Measure] = {
+    "kafka-short": partial(against_peers, "short reviews", SHORT, "3×"),
+    "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE, "2.5×"),
+    "kafka-long": partial(against_peers, "long reviews", LONG, "2×"),
+    "kafka-latency": latency,
+    **{f"kafka-labels-{load.topic}": partial(with_labels, load) for load in (SHORT, LONG)},
+    **{f"kafka-codecs-{load.topic}": partial(against_plain, load, CODECS) for load in (SHORT, LONG)},
+    **{f"kafka-shapes-{load.topic}": partial(against_plain, load, SHAPES) for load in (SHORT, LONG)},
+    "kafka-exactly-once": exactly_once,
+    "kafka-scale": at_scale,
+}
