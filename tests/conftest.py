@@ -7,6 +7,20 @@ from support.broker import kafka_for_tests
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="Run the fault tests at length.")
+    parser.addoption("--seed", type=int, default=0, help="Picks the fault test's traffic and its order of faults.")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: runs only with --long")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.option.long:
+        pytest.skip("runs only with --long")
+
+
 @pytest.fixture(scope="session")
 def corpus():
     """Gives the path of a public corpus by its file name, or skips the test."""

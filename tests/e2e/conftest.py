@@ -2,6 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
+from sentally.broker import LocalBroker
+from support.broker import TEST_PROPERTIES
 from support.worker import Deployment
 
 
@@ -14,3 +16,11 @@ def deploy(bootstrap, tmp_path_factory):
             return stack.enter_context(Deployment(bootstrap, tmp_path_factory.mktemp("deployment"), **options))
 
         yield make
+
+
+@pytest.fixture
+def own_broker(tmp_path_factory):
+    """A broker that the test may freeze, kill and start again."""
+    with LocalBroker(tmp_path_factory.mktemp("own-kafka"), properties=TEST_PROPERTIES) as broker:
+        yield broker
+        broker.kill()

@@ -12,6 +12,7 @@ import urllib.request
 import uuid
 from contextlib import ExitStack, suppress
 from functools import cached_property
+from http.client import HTTPException
 
 import orjson
 from kafka.admin import ConfigResource
@@ -19,6 +20,7 @@ from kafka.errors import KafkaError
 from prometheus_client.parser import text_string_to_metric_families
 
 from sentally.broker import TetheredProcess, free_port
+from sentally.errors import NoBroker
 from sentally.kafka.clients import open_admin, open_consumer, open_producer
 from sentally.kafka.cluster import open_cluster
 from sentally.kafka.delivery import acknowledged
@@ -72,28 +74,35 @@ class Worker:
     def process(self):
         return self._processes[-1]
 
+    @property
+    def frozen(self):
+        return os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
+
     def log(self):
         """Of all its runs."""
         return "".join(process.output() for process in self._processes)
 
-    def get(self, path):
+    def get(self, path, seconds=10):
         """The status code and the body, or None and "" if nothing answers."""
         try:
-            with LOCAL_HTTP.open(f"http://127.0.0.1:{self.port}{path}", timeout=10) as response:
+            with LOCAL_HTTP.open(f"http://127.0.0.1:{self.port}{path}", timeout=seconds) as response:
                 return response.status, response.read().decode()
         except urllib.error.HTTPError as error:
             with error:
                 return error.code, error.read().decode()
-        except OSError:
+        except (OSError, HTTPException):
             return None, ""
 
     def status(self):
         return json.loads(self.get("/status")[1] or "{}")
 
-    def metric(self, name, **labels):
-        """The sum of the series that have these labels."""
+    def series(self, name, **labels):
+        """The values of the series that have these labels."""
         samples = (it for family in text_string_to_metric_families(self.get("/metrics")[1]) for it in family.samples)
-        return sum(it.value for it in samples if it.name == name and labels.items() <= it.labels.items())
+        return [it.value for it in samples if it.name == name and labels.items() <= it.labels.items()]
+
+    def metric(self, name, **labels):
+        return sum(self.series(name, **labels))
 
     def ready(self, seconds=START_SECONDS):
         def answers():
@@ -145,7 +154,7 @@ class Deployment:
         for worker in self.workers:
             worker.kill()
             print(f"--- {worker.folder.name}\n{worker.log()[-6000:]}")  # pytest shows it if the test fails
-        with self._clients, suppress(KafkaError):
+        with self._clients, suppress(KafkaError, NoBroker):
             self.admin.delete_topics([topic for _, topic in self.topics], raise_errors=False)
         for worker in self.workers:
             assert "Traceback" not in worker.log(), worker.log()
@@ -233,7 +242,8 @@ class Deployment:
         assert all(status["model_fingerprint"] == first["model_fingerprint"] for status in others)
         return first
 
-    def learner(self):
-        return eventually(lambda: [it for it in self.workers if it.process.running and it.metric("sentally_learner")])[
-            0
-        ]
+    def learner(self, seconds=30):
+        def leading():
+            return next((it for it in self.workers if it.process.running and it.metric("sentally_learner")), None)
+
+        return eventually(leading, seconds, "there is a learner")

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from sentally import clock, metrics
-from sentally.errors import BadSettings
+from sentally.errors import BadSettings, BadState
 from sentally.follower.folder import StateFolder
 from sentally.follower.reader import LogReader, open_log
 from sentally.follower.replica import Replica
@@ -68,8 +68,12 @@ class Follower(Loop):
             stack.callback(replica.store.close)
             reader = stack.enter_context(open_log(self._settings.kafka, topic, replica))
             stack.callback(self._publish, None)  # at once, as closing the reader can take seconds
-            if self._catch_up(reader, replica, topic, readable, lag):
-                self._follow(reader, replica, topic, lag)
+            try:
+                if self._catch_up(reader, replica, topic, readable, lag):
+                    self._follow(reader, replica, topic, lag)
+            except BadState:  # the log has shrunk, so this may be the last copy of its labels
+                self._checkpoint(replica, topic)
+                raise
             self._checkpoint(replica, topic)
 
     def _open(self, topic: Topic, end: int) -> Replica:

@@ -8,7 +8,8 @@ from typing import Any, Protocol
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError
 
-from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer, within
+from sentally.kafka.batches.seams import commit_with_offsets
+from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer
 from sentally.settings import Kafka
 
 Offsets = Mapping[TopicPartition, int]
@@ -20,12 +21,12 @@ class Sent(Protocol):
     def get(self, timeout: float | None = None) -> Any: ...
 
 
-def acknowledged(sent: Iterable[Sent]) -> list[Any]:
+def acknowledged(sent: Iterable[Sent], seconds: float = DELIVERY_SECONDS + 1) -> list[Any]:
     """Waits for every send, and returns what the broker said of each. `flush()` would hide a failed one.
 
     Raises KafkaError. The producer may then hang for good: build a new one.
     """
-    deadline = time.monotonic() + DELIVERY_SECONDS + 1
+    deadline = time.monotonic() + seconds
     return [future.get(timeout=max(deadline - time.monotonic(), 0)) for future in sent]
 
 
@@ -52,11 +53,6 @@ def commit_transaction(
     """
     if member.generation_id < 0:  # an evicted member says -1, which brokers would let through
         raise CommitFailedError("this replica is no longer a member of its group")
-    receipts = acknowledged(sent)  # the client would commit although a batch has expired
-
-    def commit() -> None:
-        producer.send_offsets_to_transaction(committable(offsets), member)
-        producer.commit_transaction()
-
-    within(REQUEST_SECONDS, commit)
+    receipts = acknowledged(sent, TRANSACTION_SECONDS)  # the client would commit although a batch has expired
+    commit_with_offsets(producer, committable(offsets), member, REQUEST_SECONDS)
     return receipts

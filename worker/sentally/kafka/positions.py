@@ -36,7 +36,10 @@ def _restart(consumer: KafkaConsumer, wanted: dict[TopicPartition, int | None]) 
 
 def positions(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
     """The next offsets to read, where known. They pass transaction markers, as the last record's offset does not."""
-    found = {partition: consumer.position(partition, timeout_ms=0) for partition in partitions}
+    try:
+        found = {partition: consumer.position(partition, timeout_ms=0) for partition in partitions}
+    except NoOffsetForPartitionError:  # a new group, whose start the next poll sets
+        return {}
     return {partition: offset for partition, offset in found.items() if offset is not None}
 
 

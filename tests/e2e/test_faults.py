@@ -1,0 +1,72 @@
+"""The seeded fault test, and the proof that it can fail. `--long` and `--seed` make more of it."""
+
+import signal
+import time
+
+import pytest
+
+from support import sabotage
+from support.drill import PATIENCE, open_drill
+from support.sabotage import HAUNTED, sabotaged
+from support.worker import eventually
+
+LONG_ROUNDS = 3
+
+
+@pytest.mark.timeout(3600)
+@pytest.mark.parametrize("delivery", ["exactly-once", pytest.param("at-least-once", marks=pytest.mark.long)])
+def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request, delivery):
+    seed, rounds = request.config.option.seed, LONG_ROUNDS if request.config.option.long else 1
+    with open_drill(own_broker.address, tmp_path, delivery, seed=seed, broker=own_broker) as drill:
+        drill.begin()
+        for fault in [fault for _ in range(rounds) for fault in drill.faults()]:
+            began = time.monotonic()
+            fault()
+            drill.recovered()
+            print(f"seed {seed}: {fault.__name__} took {time.monotonic() - began:.1f} s")
+        repeats = drill.check(exactly_once=delivery == "exactly-once")
+        print(f"{len(drill.steady.texts)} reviews, {repeats} repeats, {len(drill.steady.opinions)} opinions")
+
+
+def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_path):
+    with open_drill(bootstrap, tmp_path) as drill:
+        drill.begin(sabotaged(sabotage.commits_before_delivery))
+        drill.steady.stop()
+        drill.replicas.pop().kill()
+        drill.scale(1)
+        with pytest.raises(AssertionError, match="reviews have no answer"):
+            drill.check()
+
+
+def wake_a_zombie_after_its_label_is_retracted(drill, *flaws):
+    steady = drill.steady
+    drill.scale(1, sabotaged(*flaws))
+    zombie = drill.system.learner(PATIENCE)
+    steady.review(HAUNTED, "Dead and buried.")
+    steady.label(HAUNTED, "ann", "positive", "Dead and buried.")
+    steady.flush()
+    eventually(lambda: zombie.frozen, PATIENCE, "the learner freezes")
+    steady.label(HAUNTED, "ann", None)
+    steady.flush()
+    drill.replicas.append(drill.system.worker())
+    drill.at_work()
+
+    zombie.send_signal(signal.SIGCONT)
+    eventually(lambda: zombie.metric("sentally_loop_failures_total", loop="learner"), PATIENCE, "it tries to commit")
+
+
+@pytest.mark.parametrize(
+    "freeze",
+    [sabotage.freezes_before_it_writes, pytest.param(sabotage.freezes_before_it_commits, marks=pytest.mark.long)],
+)
+def test_a_learner_that_wakes_from_a_freeze_cannot_revive_a_retracted_label(bootstrap, tmp_path, freeze):
+    with open_drill(bootstrap, tmp_path) as drill:
+        wake_a_zombie_after_its_label_is_retracted(drill, freeze)
+        drill.check()
+
+
+def test_a_learner_without_its_fence_fails_the_check(bootstrap, tmp_path):
+    with open_drill(bootstrap, tmp_path) as drill:
+        wake_a_zombie_after_its_label_is_retracted(drill, sabotage.freezes_before_it_writes, sabotage.has_no_fence)
+        with pytest.raises(AssertionError, match=f"the live labels are wrong.*{HAUNTED}"):
+            drill.check()

@@ -1,0 +1,114 @@
+"""A broker that is frozen or gone, and a great deal of traffic: the worker neither grows nor gives up."""
+
+import os
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+import pytest
+from confluent_kafka import Producer
+
+from support.drill import PATIENCE, open_drill
+from support.worker import Deployment, eventually
+
+pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"), pytest.mark.timeout(3600)]
+
+GRACE_SECONDS = 30
+SLACK_MEGABYTES = 60
+
+
+class Usage(NamedTuple):
+    megabytes: int
+    threads: int
+    files: int
+
+
+def usage(worker):
+    process = Path(f"/proc/{worker.process.pid}")
+    status = dict(line.split(":", 1) for line in (process / "status").read_text().splitlines())
+    return Usage(int(status["VmRSS"].split()[0]) >> 10, int(status["Threads"]), len(list((process / "fd").iterdir())))
+
+
+def least_usage(worker, seconds=2):
+    """Leaves out what comes and goes."""
+    samples = [time.sleep(seconds / 20) or usage(worker) for _ in range(20)]
+    return Usage(*map(min, zip(*samples, strict=True)))
+
+
+def flood(system, numbers, words=10):
+    options = {"bootstrap.servers": system.settings.kafka.bootstrap_servers[0], "compression.type": "lz4"}
+    producer = Producer(options | {"linger.ms": 50, "queue.buffering.max.messages": len(numbers)})
+    text = "not bad at all " * (words // 4)
+    for number in numbers:
+        producer.produce(system.topics.reviews, orjson.dumps({"id": number, "text": f"{text} word{number}"}))
+    assert producer.flush(PATIENCE) == 0
+
+
+def assert_live_but_not_ready(worker):
+    eventually(lambda: worker.status()["problem"] == "Kafka does not answer", PATIENCE)
+    assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (200, 503)
+
+
+def test_behind_a_frozen_broker_memory_stays_flat_and_sigterm_ends_in_time(own_broker, tmp_path):
+    reviews = 600_000
+    with Deployment(own_broker.address, tmp_path) as system:
+        flood(system, range(reviews))
+        worker = system.worker().ready()
+        eventually(lambda: worker.metric("sentally_predictions_total"), PATIENCE)
+        os.kill(own_broker.pid, signal.SIGSTOP)
+        try:
+            before = usage(worker)
+            assert_live_but_not_ready(worker)
+            assert worker.metric("sentally_predictions_total") < reviews, "the backlog was too small to show anything"
+            assert usage(worker).megabytes < before.megabytes + SLACK_MEGABYTES
+            began = time.monotonic()
+            worker.stop()
+            assert time.monotonic() - began < GRACE_SECONDS
+        finally:
+            os.kill(own_broker.pid, signal.SIGCONT)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
+def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery):
+    """Every outage outlasts the clients' timeouts, and the last one the time after which a loop counts as stalled."""
+    with open_drill(own_broker.address, tmp_path, delivery) as drill:
+        drill.begin()
+        (worker,), after = drill.replicas, []
+        for frozen, seconds in [(True, 25), (False, 25), (True, 25), (False, 25), (True, 25), (False, 130)]:
+            os.kill(own_broker.pid, signal.SIGSTOP)  # first, so that requests are under way when it dies
+            time.sleep(1)
+            if not frozen:
+                own_broker.kill()
+            time.sleep(seconds)
+            assert_live_but_not_ready(worker)
+            during = least_usage(worker)
+            os.kill(own_broker.pid, signal.SIGCONT) if frozen else own_broker.start()
+            drill.recovered()
+            after.append(least_usage(worker))
+            print(f"{'frozen' if frozen else 'gone'} for {seconds} s: {during}, then {after[-1]}")
+            assert during.megabytes < after[0].megabytes + SLACK_MEGABYTES
+            assert during.threads <= after[0].threads + 4
+            assert during.files <= after[0].files + 6
+        drill.check(exactly_once=delivery == "exactly-once")
+        assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES
+        assert after[-1].threads <= after[0].threads + 1
+        assert after[-1].files <= after[0].files + 3
+
+
+@pytest.mark.long
+def test_memory_stays_flat_over_ten_million_reviews(own_broker, tmp_path):
+    """Each has an id and a word of its own, so that nothing kept per review or per word could hide."""
+    step = 1_000_000
+    with Deployment(own_broker.address, tmp_path) as system:
+        worker, megabytes = system.worker().ready(), []
+        for first in range(0, 10 * step, step):
+            flood(system, range(first, first + step))
+            system.drained(system.settings.kafka.group, system.topics.reviews, PATIENCE)
+            megabytes.append(usage(worker).megabytes)
+        print(f"MB after each million: {megabytes}")
+        assert eventually(lambda: worker.metric("sentally_predictions_total") == 10 * step)
+        assert max(megabytes) < megabytes[1] + SLACK_MEGABYTES / 2

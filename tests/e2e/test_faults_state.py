@@ -1,0 +1,89 @@
+"""Trouble with the state folder under a running worker."""
+
+import resource
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager, suppress
+
+import pytest
+
+from support.drill import PATIENCE, open_drill
+from support.worker import eventually
+
+
+@pytest.fixture
+def no_room(tmp_path):
+    """Takes all room from the worker whose state is under `tmp_path / "disk"`. Mounting a disk takes root."""
+    (disk := tmp_path / "disk").mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], capture_output=True).returncode:
+        yield files_limited
+        return
+    yield lambda _: kept_full(disk)
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+@contextmanager
+def kept_full(disk):
+    """As another program would, it also takes the room that the worker frees when a write fails."""
+    ballast, done = disk / "ballast", threading.Event()
+
+    def fill():
+        while not done.wait(0.01):
+            with suppress(OSError), ballast.open("ab", buffering=0) as file:
+                file.write(bytes(shutil.disk_usage(disk).free))
+
+    (filler := threading.Thread(target=fill)).start()
+    try:
+        yield
+    finally:
+        done.set()
+        filler.join()
+        ballast.unlink()
+
+
+@contextmanager
+def files_limited(worker):
+    _, hard = before = resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, (16384, hard))
+    yield
+    resource.prlimit(worker.process.pid, resource.RLIMIT_FSIZE, before)
+
+
+def scores_more(worker):
+    scored = worker.metric("sentally_predictions_total")
+    return eventually(lambda: worker.metric("sentally_predictions_total") > scored + 100, PATIENCE, "it scores")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs tmpfs or prlimit")
+def test_on_a_full_disk_scoring_goes_on_and_another_replica_learns(bootstrap, tmp_path, no_room):
+    with open_drill(bootstrap, tmp_path) as drill:
+        cramped = drill.system.worker(state={"dir": tmp_path / "disk" / "state"})
+        drill.replicas.append(cramped)
+        drill.begin()
+        drill.scale(2)
+        drill.recovered()
+        assert drill.system.learner() is cramped
+
+        with no_room(cramped):
+            eventually(lambda: cramped.metric("sentally_model_stale"), PATIENCE, "the model is marked stale")
+            eventually(lambda: drill.replicas[1].metric("sentally_learner"), PATIENCE, "the other takes over")
+            stuck_at = cramped.status()["model_version"]
+            drill.at_work()
+            assert scores_more(cramped)
+            assert cramped.status()["model_version"] == stuck_at < drill.replicas[1].status()["model_version"]
+            assert cramped.metric("sentally_model_stale")
+            assert "stale" in cramped.status()["problem"]
+
+        assert drill.check() == 0
+        assert not cramped.metric("sentally_model_stale")
+
+
+def test_a_state_folder_removed_under_a_running_worker_is_rebuilt(bootstrap, tmp_path):
+    with open_drill(bootstrap, tmp_path) as drill:
+        drill.begin()
+        (worker,) = drill.replicas
+        shutil.rmtree(worker.state_dir.rename(tmp_path / "removed"))
+        eventually(lambda: worker.log().count("caught up") == 2, PATIENCE, "the follower starts over")
+        assert drill.check() == 0

@@ -1,0 +1,174 @@
+"""A deployment under steady traffic: the faults to inflict on it, and what must hold after them."""
+
+import json
+import random
+import shutil
+import signal
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from functools import partial
+
+from sentally.labels.current import read_log
+from support.steady import Steady
+from support.worker import SENTALLY, Deployment, eventually
+
+PATIENCE = 120
+SESSION_SECONDS = 3
+COMPACT_AT_ONCE = {"segment.ms": "500", "max.compaction.lag.ms": "500", "min.cleanable.dirty.ratio": "0.01"}
+
+
+class Drill:
+    """Each fault returns once the workers are at work again, with no help but a new process for a killed one."""
+
+    def __init__(self, system, seed=0, broker=None):
+        self.system, self.topics, self.broker = system, system.topics, broker
+        self.steady = Steady(system.settings.kafka.bootstrap_servers[0], system.topics, seed)
+        self.replicas = []  # those that should be running
+        self._random, self._unhealthy = random.Random(seed), []
+        self._over = threading.Event()
+        threading.Thread(target=self._watch_health, daemon=True).start()
+
+    def close(self):
+        self._over.set()
+        self.steady.stop()
+
+    def begin(self, command=SENTALLY):
+        self.scale(1, command)
+        self.steady.start()
+        self.at_work()
+
+    def faults(self):
+        """Each kind once, in the seed's order, between 1 → 3 replicas and 3 → 1."""
+        kinds = [self.kill_a_replica, self.kill_the_learner, self.freeze_a_replica, self.restart_the_broker]
+        kinds += [self.add_partitions, self.compact_the_label_log, self.delete_a_state, self.truncate_a_state]
+        return [self.scale_out, *self._random.sample(kinds, len(kinds)), self.scale_in]
+
+    def scale_out(self):
+        self.scale(3)
+
+    def scale_in(self):
+        self.scale(1)
+
+    def scale(self, count, command=SENTALLY):
+        self.replicas += [self.system.worker(command) for _ in range(count - len(self.replicas))]
+        while len(self.replicas) > count:
+            self.replicas.pop(self._random.randrange(len(self.replicas))).stop()
+        for replica in self.replicas:
+            replica.ready()
+
+    def kill_a_replica(self):
+        self._restart(self._random.choice(self.replicas))
+
+    def kill_the_learner(self):
+        self._restart(self.system.learner(PATIENCE))
+
+    def delete_a_state(self):
+        self._restart(self._random.choice(self.replicas), shutil.rmtree)
+
+    def truncate_a_state(self):
+        def truncate(folder):
+            file = self._random.choice([folder / "labels.db", *sorted(folder.glob("counts-*"))[-1:]])
+            file.write_bytes(file.read_bytes()[: int(self._random.random() * file.stat().st_size)])
+
+        self._restart(self._random.choice(self.replicas), truncate, cleanly=True)
+
+    def freeze_a_replica(self):
+        """The learner, which also scores, until the others have taken over both jobs."""
+        frozen = self.system.learner(PATIENCE)
+        frozen.send_signal(signal.SIGSTOP)
+        self.at_work()
+        frozen.send_signal(signal.SIGCONT)
+
+    def restart_the_broker(self):
+        self._random.choice([self.broker.kill, self.broker.stop])()
+        for replica in self.replicas:
+            eventually(lambda it=replica: it.get("/readyz")[0] == 503, PATIENCE, "not ready in an outage")
+            assert replica.get("/healthz")[0] == 200
+        self.broker.start()
+
+    def add_partitions(self):
+        names = (self.topics.reviews, self.topics.feedback, self.topics.predictions)
+        counts = {name: len(self.system.cluster.require(name).partitions) + 1 for name in names}
+        self.system.admin.create_partitions(counts)
+
+    def compact_the_label_log(self):
+        """The cleaner then goes on, under the later faults."""
+
+        def offsets():
+            return {record.offset for record in self.system.records(self.topics.labels)}
+
+        self.system.configure(self.topics.labels, COMPACT_AT_ONCE)
+        before = offsets()
+        eventually(lambda: before - offsets(), PATIENCE, "the cleaner removes a record")
+
+    def at_work(self):
+        """Waits until all that was sent so far is scored and learned."""
+        self.system.drained(self.system.settings.kafka.group, self.topics.reviews, PATIENCE)
+        self.system.drained(self.topics.learner_group, self.topics.feedback, PATIENCE)
+
+    def recovered(self):
+        """Waits until every replica is ready and owns a partition, and the backlog is gone."""
+        for replica in self.replicas:
+            replica.ready()
+            eventually(partial(replica.series, "sentally_lag_records", topic=self.topics.reviews), PATIENCE)
+        self.at_work()
+
+    def check(self, exactly_once=False):
+        """Stops the traffic. Returns how many answers were repeats."""
+        self.steady.stop()
+        self.steady.flush()
+        self.recovered()
+        assert not self._unhealthy, "a replica was not live"
+        letters = self.system.read(self.topics.dead_letters)
+        self._check_labels(_places(letters, self.topics.feedback))
+        return self._check_reviews(_places(letters, self.topics.reviews), exactly_once)
+
+    def _check_reviews(self, letters, exactly_once):
+        answers = Counter(it["id"] for it in self.system.read(self.topics.predictions)) + letters
+        sent = self.steady.texts.keys() | self.steady.refused[self.topics.reviews]
+        unanswered, invented, repeats = sent - answers.keys(), answers.keys() - sent, answers.total() - len(answers)
+        assert not unanswered, f"{len(unanswered)} reviews have no answer"
+        assert not invented, f"{len(invented)} answers have no review"
+        assert not (exactly_once and repeats), f"{repeats} answers are repeats"
+        return repeats
+
+    def _check_labels(self, letters):
+        steady, status = self.steady, self.system.learned(PATIENCE)
+        last = {record.key: json.loads(record.value) for record in self.system.records(self.topics.labels)}
+        live = {(it["id"], it["labeler"]): (it["label"], it["text"]) for it in last.values() if it.get("label")}
+        expected = {key: (label, steady.texts[key[0]]) for key, (_, label) in steady.opinions.items() if label}
+        assert live == expected, f"the live labels are wrong: {list(live.items() ^ expected.items())[:6]}"
+        assert Counter(status["labels"]) == steady.label_counts(), "the replicas count other labels"
+        assert letters == Counter(steady.refused[self.topics.feedback]), "bad feedback has not one letter each"
+        with read_log(self.system.settings) as replayed:
+            assert status["model_fingerprint"] == replayed.model.fingerprint(), "a fresh replay gives other counts"
+
+    def _restart(self, replica, damage=None, cleanly=False):
+        """Until it is back at the version that it had, the replica must say that it is live but not ready."""
+        version = replica.status()["model_version"]
+        replica.stop() if cleanly else replica.kill()
+        if damage:
+            damage(replica.state_dir)
+        replica.start().ready()
+        assert replica.status()["model_version"] >= version, "ready before it had caught up"
+
+    def _watch_health(self):
+        while not self._over.wait(0.5):
+            answers = (replica.get("/healthz", seconds=1) for replica in list(self.replicas))
+            self._unhealthy += [body for status, body in answers if status not in (200, None)]
+
+
+def _places(letters, topic):
+    return Counter((it["partition"], it["offset"]) for it in letters if it["topic"] == topic)
+
+
+@contextmanager
+def open_drill(bootstrap, folder, delivery="at-least-once", **options):
+    kafka = {"delivery": delivery, "session_timeout_seconds": SESSION_SECONDS}
+    with Deployment(bootstrap, folder, partitions=4, feedback_partitions=2, kafka=kafka) as system:
+        drill = Drill(system, **options)
+        try:
+            yield drill
+        finally:
+            drill.close()
