@@ -75,3 +75,8 @@ def test_a_file_sorted_by_label_trains_as_well_as_a_shuffled_one(corpus, tmp_pat
         accuracies.append(output("evaluate", corpus("sst2-test.jsonl.gz"), "-m", tmp_path / "m")["accuracy"])
     assert min(accuracies) > 0.81
     assert accuracies[1] == pytest.approx(accuracies[0], abs=0.015)
+
+
+def test_a_file_of_one_unknown_label_asks_for_the_others(tmp_path):
+    with pytest.raises(BadFile, match=r"only the label 'joy'.*--labels"):
+        sentally("train", "-", "-m", tmp_path / "m", stdin="text,label\na,joy\nb,joy\n")

@@ -8,7 +8,8 @@ import typer
 
 from sentally.cli.option_groups import option_group
 from sentally.cli.options import Config
-from sentally_model.recipe import Negation, Preset, Recipe
+from sentally.files.rows import BadFile
+from sentally_model.recipe import MAX_LABELS, Negation, Preset, Recipe
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,9 @@ class Plan:
     fixed_labels: tuple[str, ...] | None
 
     def recipe(self, labels: tuple[str, ...]) -> Recipe:
+        if not 2 <= len(labels) <= MAX_LABELS:
+            found = f"only the label {labels[0]!r}" if len(labels) == 1 else f"{len(labels)} labels"
+            raise BadFile(f"The files have {found}, and a model takes 2 to {MAX_LABELS}. Name them with --labels.")
         return replace(self.settings, labels=labels)
 
 

@@ -45,6 +45,7 @@ class Table:
         width = len(self.names)
         # An absent column reads the empty cell that is added to each row.
         text, title, label, id_ = (-1 if at is None else at for at in vars(self.columns).values())
+        padded = max(text, title, label, id_) + 2
         for number, cells in split_cells(lines, self.separator, name, self.header_line + 1, width):
             if width > 1 and not any(map(str.strip, cells)):
                 continue
@@ -52,7 +53,7 @@ class Table:
                 yield Row(number, problem="more cells than columns (a separator outside quotes?)")
                 continue
             problem = NO_TEXT if width > 1 and len(cells) <= text else None
-            cells += [""] * max(1, width + 1 - len(cells))
+            cells += [""] * max(1, padded - len(cells))
             yield Row(number, cells[id_].strip() or None, with_title(cells[title], cells[text]), cells[label], problem)
 
 
