@@ -245,3 +245,9 @@ def test_a_title_and_an_id_that_first_turn_up_late_are_read(save):
 def test_a_first_review_that_looks_like_a_header_is_still_a_review(save):
     lines = ["Feedback, as requested", "Fine", "Slow, loud, dear"]
     assert texts(save("plain.txt", "\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize(("header", "separator"), [("text;label\n", ";"), ("", "\t")])
+def test_a_review_with_commas_is_not_taken_for_the_header(save, header, separator):
+    reviews = ["Slow, loud, dear", "Fine, comments, none", "Hot, dry, far"]
+    assert texts(save("a.csv", header + "".join(f"{review}{separator}1\n" for review in reviews))) == reviews

@@ -35,9 +35,10 @@ def read_rows(path: Path, options: FileOptions, *, labelled: bool = False) -> Ro
         raise not_text(path, 1, options.encoding)
     if not start.strip():
         return Rows(iter(()), "empty")
-    if (array := ARRAY_START.match(start)) and not (array[1] and _is_json_lines(head)):
+    json_by_line = suffix in _JSON_LINES or _is_json_lines(head)
+    if (array := ARRAY_START.match(start)) and not (array[1] and json_by_line):
         return read_records(json_items(lines, array.end(), name), "item", name, options, labelled)
-    if suffix in _JSON_LINES or _is_json_lines(head) or (_OBJECT_START.match(start) and head[0].strip() != "{"):
+    if json_by_line or (_OBJECT_START.match(start) and head[0].strip() != "{"):
         return read_records(json_lines(whole_lines(lines, name)), "line", name, options, labelled)
     if suffix == ".json" or _OBJECT_START.match(start):
         return read_records(json_items(lines, 0, name), "item", name, options, labelled)

@@ -61,12 +61,15 @@ def find_table(head: Sequence[str], name: str, options: FileOptions, labelled: b
     """Works out the layout from a file's first lines, or raises `BadFile`."""
     samples = {separator: _sample(head, separator, name) for separator in SEPARATORS}
     by_width = sorted(samples, key=lambda separator: -_usual_width(samples[separator]))
-    for find in (_with_header, _without_header):
-        for separator in by_width:
-            if table := find(separator, samples[separator], options, labelled):
-                if table.header_line:
-                    refuse_twins(table.names, table.columns, options, name)
-                return table
+    headed = [table for each in by_width if (table := _with_header(each, samples[each], options, labelled))]
+    bare = [table for each in by_width if (table := _without_header(each, samples[each], options, labelled))]
+    # Split at the wrong separator, a review such as "Fine, comments, none" passes for a header. The real one is higher.
+    header = min(headed, key=lambda table: table.header_line, default=None)
+    if header and (labelled or options.text_column or not bare):
+        refuse_twins(header.names, header.columns, options, name)
+        return header
+    if bare:
+        return bare[0]
     sample = samples[by_width[0]]
     if not sample:
         list(split_cells(head, ",", name))  # raises if broken quotes are why there are no rows
@@ -118,7 +121,7 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
     """The user gave the columns' numbers, or there are just two and one of them holds labels."""
     names = [f"column {number}" for number in range(1, _usual_width(sample) + 1)]
     columns = find_columns(names, options)
-    rows = [[*cells, ""] for _, cells in sample]
+    rows = [cells for _, cells in sample]
     filled = [at for at in range(len(names)) if any(at < len(cells) and cells[at].strip() for cells in rows)]
     with_labels = [at for at in filled if _holds_labels([cells[at] for cells in rows if at < len(cells)])]
     if columns.text is None and options.text_column is None and len(filled) == 2:
