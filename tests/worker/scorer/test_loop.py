@@ -11,6 +11,7 @@ from kafka import TopicPartition
 from kafka.partitioner.default import murmur2
 from prometheus_client import REGISTRY
 
+from sentally.broker import LocalBroker
 from sentally.kafka import clients, delivery
 from sentally.kafka.batches.spans import Spans
 from sentally.kafka.batches.writer import send
@@ -61,9 +62,12 @@ def send_reviews(deployment, ids):
     delivery.acknowledged(send(deployment.producer, deployment.topics.reviews, keys, values))
 
 
+def progress(deployment):
+    return deployment.cluster.progress(deployment.settings.kafka.group)
+
+
 def committed(deployment):
-    group = deployment.settings.kafka.group
-    return sum(max(at.offset, 0) for at in deployment.admin.list_group_offsets(group)[group].values())
+    return sum(progress(deployment).values())
 
 
 def predicted_ids(deployment):
@@ -135,7 +139,9 @@ def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exac
     drain, copies = outbox.Outbox.drain, {}
 
     def fail_once(self):
-        drain(self)
+        tallies, _ = drained = drain(self)
+        if not any(len(tally.best) for tally in tallies):
+            return drained
         monkeypatch.setattr(outbox.Outbox, "drain", drain)
         raise OSError("the connection is lost")
 
@@ -197,17 +203,36 @@ def test_added_partitions_are_read_and_written(deploy, monkeypatch):
     assert deployment.records(topics.predictions)[1].partition == (murmur2(key) & 0x7FFFFFFF) % 3
 
 
-def test_reviews_lost_to_retention_are_logged_and_counted(deploy, caplog):
-    deployment = deploy(partitions=1)
-    send_reviews(deployment, range(3))
+def test_reviews_lost_to_retention_are_logged_and_counted_once_even_if_the_group_never_had_any(deploy, caplog):
+    deployment = deploy(partitions=1, kafka={"delivery": "exactly-once"})
+    partition = TopicPartition(deployment.topics.reviews, 0)
     with scoring(deployment):
-        predicted_ids(deployment)
-    send_reviews(deployment, range(3, 10))
-    deployment.admin.delete_records({TopicPartition(deployment.topics.reviews, 0): 8})
+        eventually(lambda: progress(deployment) == {partition: 0})
+    send_reviews(deployment, range(5))
+    deployment.admin.delete_records({partition: 5})
     with scoring(deployment):
-        assert predicted_ids(deployment) == [0, 1, 2, 8, 9]
+        eventually(lambda: progress(deployment) == {partition: 5})
+    send_reviews(deployment, range(5, 8))
+    with scoring(deployment):
+        assert predicted_ids(deployment) == [5, 6, 7]
     assert metric("lost_records_total", topic=deployment.topics.reviews) == 5
     assert "5 records" in caplog.text
+
+
+def test_a_batch_damaged_on_the_brokers_disk_becomes_a_dead_letter_and_scoring_goes_on(tmp_path):
+    with LocalBroker(tmp_path / "kafka") as broker, Deployment(broker.address, tmp_path, partitions=1) as deployment:
+        create_outputs(deployment.cluster, deployment.topics)
+        for first in (0, 10, 20):
+            send_reviews(deployment, range(first, first + 10))
+        [segment] = broker.data_dir.glob(f"data/{deployment.topics.reviews}-0/*.log")
+        with segment.open("r+b") as file:
+            file.seek(file.read().index(b'{"id":15'))
+            file.write(b"?")
+        with scoring(deployment):
+            eventually(lambda: deployment.read(deployment.topics.dead_letters))
+            assert predicted_ids(deployment) == [*range(10), *range(20, 30)]
+        [letter] = deployment.read(deployment.topics.dead_letters)
+    assert (letter["reason"], letter["offset"], letter["last_offset"]) == ("corrupt_batch", 10, 19)
 
 
 def test_rescoring_answers_stock_records_and_leaves_the_audit_topic_alone(deploy):

@@ -233,6 +233,7 @@ def test_no_record_changes_how_its_neighbours_are_read():
         {"title": "Sad", "text": "awful", "id": "t"},
         REGISTRY_PREFIX + b'{"id":2,"text":"ok"}',
     ]
+    good += {"id": 3, "op": "d", "text": "great"}, {"text": "great", "__deleted": "true"}
     pool = halves + good + [record for record, *_ in BAD_RECORDS.values() if len(str(record)) < 100]
 
     def answers(records):
@@ -242,7 +243,7 @@ def test_no_record_changes_how_its_neighbours_are_read():
     spliced = answers([b'{"text": "great", "x": [1', b"2]}", b'{"text": "a"},{"text": "b"}'])
     assert (spliced[0], len(spliced[1])) == ([], 3)  # joined by commas, they would be three reviews
     alone = [answers([record]) for record in pool]
-    for _ in range(100):
+    for _ in range(300):
         chosen = rng.choices(range(len(pool)), k=rng.randint(2, 6))
         expected = tuple([answer for index in chosen for answer in alone[index][part]] for part in (0, 1))
         assert answers([pool[index] for index in chosen]) == expected

@@ -93,8 +93,9 @@ class ReviewReader:
 
     def _texts(self, messages: list[Any], problems: _Problems) -> list[Any]:
         texts, titles = pick_all(messages, self._text), pick_all(messages, self._title)
-        if UNAVAILABLE in texts or any(pick_all(messages, self._deleted)):
-            problems.each(_check_present, messages, texts)
+        marked = pick_all(messages, self._deleted)  # such a deletion may still carry its text
+        if UNAVAILABLE in texts or any(marked):
+            problems.each(_check_present, messages, texts, marked)
         if titles.count(None) == len(titles) and _all_written(texts):
             return texts
         texts = problems.each(whole_text, titles, texts)
@@ -104,7 +105,8 @@ class ReviewReader:
 
     def _check_text(self, message: Any, text: str | None) -> None:
         if text is None and message is not None:
-            _check_present(message, text)
+            if is_deletion(message):
+                raise _Skipped
             found = _keys_found(message, self._text)
             raise Refused(Reason.MISSING_TEXT, f"there is no text at {self._fields.text}; {found}")
 
@@ -201,8 +203,8 @@ def _id_from_key(key: bytes, otherwise: Any) -> Any:
         raise Refused(Reason.INVALID_FIELD, "the key is not UTF-8, so it cannot be the id") from None
 
 
-def _check_present(message: Any, text: Any) -> None:
-    if text == UNAVAILABLE or (message and is_deletion(message)):
+def _check_present(message: Any, text: Any, marked: Any) -> None:
+    if text == UNAVAILABLE or (marked and is_deletion(message)):
         raise _Skipped
 
 

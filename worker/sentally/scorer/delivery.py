@@ -8,7 +8,7 @@ from sentally.kafka.clients import REQUEST_SECONDS
 from sentally.kafka.delivery import Offsets, commit_transaction, committable
 from sentally.scorer.outbox import Outbox
 from sentally.scorer.scoring import Scored
-from sentally.scorer.tally import publish
+from sentally.scorer.tally import Tally, publish
 from sentally.settings import Settings
 
 
@@ -21,6 +21,7 @@ class AtLeastOnce:
         self._settings, self._consumer, self._producer = settings, consumer, producer
         self._outbox = Outbox(producer)
         self._reached: dict[TopicPartition, int] = {}
+        self._committed: dict[TopicPartition, int] = {}
 
     def send(self, scored: Scored, reached: Offsets) -> None:
         """Raises KafkaError, as `commit` does. Build new clients then, which start from the committed offsets."""
@@ -32,8 +33,17 @@ class AtLeastOnce:
             return
         tallies, delivered_at = self._outbox.drain()
         delivered_at = self._commit(delivered_at)
-        self._reached = {}
+        self._committed, self._reached = self._committed | self._reached, {}
         publish(self._settings, tallies, delivered_at)
+
+    def stand_at(self, positions: Offsets) -> None:
+        """Commits positions that no record led to: a new group's start, or the end of what retention deleted.
+
+        Without the first, a later loss would look like a new group. Without the second, a loss would count twice.
+        """
+        if not positions.items() <= self._committed.items():
+            self.send(Scored(Tally()), positions)
+            self.commit()
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
         """Returns the times from which each chunk could be read."""

@@ -48,7 +48,10 @@ class Scorer(Loop):
                 if chunks := reader.poll(IDLE_POLL_SECONDS):
                     with rebalances_put_off(consumer):
                         self._round(chunks, reader, delivery)
-                lag.show(consumer, positions(consumer, consumer.assignment()))
+                if self.running():
+                    handled = positions(consumer, consumer.assignment())
+                    delivery.stand_at(handled)
+                    lag.show(consumer, handled)
 
     def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
         """Ends with everything that was polled committed, unless the scorer is stopping."""

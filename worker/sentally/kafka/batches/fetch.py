@@ -1,6 +1,6 @@
 """What to read of one partition's fetch, and where the next fetch starts, decided from the batches' headers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,7 +33,7 @@ class Fetch:
     damaged: bool = False
 
 
-def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Iterable[tuple[int, int]]) -> Fetch:
+def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> Fetch:
     """`aborted` has the producer id and first offset of each aborted transaction, as the broker lists them.
 
     The plan ends before a batch with a wrong checksum, so that this batch is the first of the next fetch.
@@ -45,8 +45,8 @@ def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: I
     batches["partition"] = partition.partition
     batches["first_wanted"] = np.maximum(batches["base_offset"], position)
     wanted = (batches["attributes"] & CONTROL == 0) & (batches["next_offset"] > position)
-    for producer_id, first_offset in aborted:
-        wanted[_transaction(batches, producer_id, first_offset)] = False
+    if aborted:
+        wanted &= ~np.fromiter(_in_aborted_transaction(batches, aborted), np.bool_)
     next_offset = max(int(batches["next_offset"][-1]), position)  # compaction may have taken a batch's last records
     kept = batches if wanted.all() else batches[wanted]
     return Fetch(partition, data, kept, next_offset, int(batches["leader_epoch"][-1]))
@@ -59,12 +59,15 @@ def _count_intact(data: bytes, batches: Table) -> int:
     return len(batches) if intact.all() else int(intact.argmin())
 
 
-def _transaction(batches: Table, producer_id: int, first_offset: int) -> Table:
-    """The rows of one transaction's batches: its producer's, up to the marker that ends it."""
-    theirs = (batches["producer_id"] == producer_id) & (batches["attributes"] & TRANSACTIONAL != 0)
-    rows = np.flatnonzero(theirs & (batches["next_offset"] > first_offset))
-    markers = np.flatnonzero(batches["attributes"][rows] & CONTROL)
-    return rows[: markers[0]] if len(markers) else rows
+def _in_aborted_transaction(batches: Table, aborted: Sequence[tuple[int, int]]) -> Iterator[bool]:
+    """A transaction holds its producer's batches from its first offset up to the marker that ends it."""
+    ahead, aborting = sorted(aborted, key=lambda transaction: -transaction[1]), set()
+    for producer_id, next_offset, attributes in batches[["producer_id", "next_offset", "attributes"]].tolist():
+        while ahead and ahead[-1][1] < next_offset:
+            aborting.add(ahead.pop()[0])
+        if attributes & CONTROL:
+            aborting.discard(producer_id)
+        yield bool(attributes & TRANSACTIONAL) and producer_id in aborting
 
 
 def _damaged(partition: TopicPartition, position: int, found: Table) -> Fetch:
