@@ -15,7 +15,7 @@ SKIP = "skip"
 NO_LABEL = "no label"
 
 _TRUTH = {"true": POSITIVE, "yes": POSITIVE, "false": NEGATIVE, "no": NEGATIVE}
-_BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
+BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
 _NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
 
 
@@ -49,7 +49,7 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
     """Maps each spelling to one of `labels` or, without them, to a label that the file itself suggests."""
     given = {spelling(value): _target(label, labels) for value, label in label_map.items()}
     named = {spelling(label): label for label in labels or ()}
-    scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in _BLANKS}
+    scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
     scheme |= {value: label for value in counts if (label := given.get(value) or named.get(value))}
     rest = Counter({value: count for value, count in counts.items() if value not in scheme})
     numbers = [value for value in rest if _is_number(value)]

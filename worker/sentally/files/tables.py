@@ -8,7 +8,7 @@ from itertools import islice
 from sentally.files.cells import split_cells
 from sentally.files.columns import Columns, find_columns, no_such_column, refuse_twins
 from sentally.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows, with_title
-from sentally.files.schemes import looks_like_label
+from sentally.files.schemes import BLANKS, looks_like_label, spelling
 from sentally.files.source import without_blank_end
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
@@ -64,7 +64,7 @@ def find_table(head: Sequence[str], name: str, options: FileOptions, labelled: b
     headed = [table for each in by_width if (table := _with_header(each, samples[each], options, labelled))]
     bare = [table for each in by_width if (table := _without_header(each, samples[each], options, labelled))]
     # Split at the wrong separator, a review such as "Fine, comments, none" passes for a header. The real one is higher.
-    header = min(headed, key=lambda table: table.header_line, default=None)
+    header = min(headed, key=lambda table: (len(table.names) == 1, table.header_line), default=None)
     if header and (labelled or options.text_column or not bare):
         refuse_twins(header.names, header.columns, options, name)
         return header
@@ -134,4 +134,7 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
 
 
 def _holds_labels(cells: list[str]) -> bool:
-    return looks_like_label(cells[0]) and sum(map(looks_like_label, cells)) > len(cells) / 2
+    """Some other word on top would be a header, whose names we do not know."""
+    return (looks_like_label(cells[0]) or spelling(cells[0]) in BLANKS) and sum(map(looks_like_label, cells)) > len(
+        cells
+    ) / 2
