@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import sys
 from importlib import import_module
 
@@ -31,6 +32,8 @@ app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
 def main() -> None:
     gc.set_threshold(100_000)  # imports and batches make many objects, and hardly any cycles
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for reviews under an ASCII locale
     try:
         app()
     except Exception as error:
