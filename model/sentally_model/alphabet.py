@@ -9,6 +9,7 @@ A symbol's hash is its code point, and a punctuation mark's is that of its neare
 """
 
 import hashlib
+import re
 import unicodedata
 
 import numpy as np
@@ -34,15 +35,13 @@ _APOSTROPHES = "'`´‘’ʼ＇\x92"
 _MARKUP = "<&:;="
 _RELATIVES = {"。": ".", "।": ".", "۔": ".", "、": ",", "،": ",", "؟": "?", "¿": "?", "¡": "!"}
 _RELATIVES_BY_CATEGORY = {"Pd": "-", "Pi": '"', "Pf": '"', "Ps": "(", "Pe": ")"}
-_INVISIBLE = (range(0xFE00, 0xFE10), range(0x1F3FB, 0x1F400), range(0x20E3, 0x20E4))  # selectors, skin tones, keycap
+_INVISIBLE = {*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3}  # variation selectors, skin tones, keycap
 _EMOJI = range(0x1F000, 0x1FB00)  # symbols, also those newer than this Python's Unicode tables
-_UNSPACED = (
-    range(0x0E00, 0x0F00),  # Thai, Lao
-    range(0x1000, 0x10A0),  # Myanmar
-    range(0x1780, 0x1800),  # Khmer
-    range(0x2E80, 0x3130),  # radicals, kana, Bopomofo
-    range(0x3400, 0xA000),  # Han
-    range(0x20000, CHARACTERS),  # rarer Han
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff"  # Thai, Lao
+    "\u1000-\u109f\u1780-\u17ff"  # Myanmar, Khmer
+    "\u2e80-\u312f"  # radicals, kana, Bopomofo
+    "\u3400-\u9fff\U00020000-\U0003ffff]"  # Han
 )
 
 kinds = np.full(CHARACTERS, UNDESCRIBED, np.uint8)
@@ -66,7 +65,7 @@ def _describe(character: str) -> tuple[int, int, int]:
     category = unicodedata.category(character)
     if character in _APOSTROPHES:
         return APOSTROPHE, 0, 0
-    if _within(character, _INVISIBLE) or (category == "Cf" and character != "\N{ZERO WIDTH SPACE}"):
+    if ord(character) in _INVISIBLE or (category == "Cf" and character != "\N{ZERO WIDTH SPACE}"):
         return ATTACHED, 0, 0
     if category[0] == "S" and not character.isascii() and character != "\N{REPLACEMENT CHARACTER}":
         return SINGLE, 0, ord(character)
@@ -81,10 +80,8 @@ def _describe(character: str) -> tuple[int, int, int]:
 
 def _describe_letter(character: str) -> tuple[int, int, int]:
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    folded = folded.replace("i\N{COMBINING DOT ABOVE}", "i")
-    if unicodedata.category(folded[0])[0] == "M":
-        return ATTACHED, *_compose(folded)
-    return SINGLE if _within(folded[0], _UNSPACED) else LETTER, *_compose(folded)
+    kind = ATTACHED if unicodedata.category(folded[0])[0] == "M" else SINGLE if _UNSPACED.match(folded) else LETTER
+    return kind, *_compose(folded.replace("\N{COMBINING DOT ABOVE}", ""))  # so that Turkish "İ" folds to "i"
 
 
 def _compose(letters: str) -> tuple[int, int]:
@@ -102,10 +99,6 @@ def _ascii_relative(mark: str) -> str:
     if plain.isascii() and plain != " ":
         return plain
     return _RELATIVES.get(plain) or _RELATIVES_BY_CATEGORY.get(unicodedata.category(mark), "*")
-
-
-def _within(character: str, ranges: tuple[range, ...]) -> bool:
-    return any(ord(character) in points for points in ranges)
 
 
 describe_page(0)

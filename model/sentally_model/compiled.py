@@ -2,17 +2,19 @@
 
 numba turns a mix of signed and unsigned 64-bit integers into floats, and checks every signed index for a negative
 value. That is why the loops spell out `u64(...)` for hashes and hot indexes.
-
-numba notices a change only in the file that defines a kernel. After editing a step or a constant that kernels in
-other files use, delete `__pycache__`.
 """
 
+import pickle
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -20,6 +22,7 @@ Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 u64: Callable[[Any], Any] = np.uint64
+u32: Callable[[Any], Any] = np.uint32
 i64: Callable[[Any], Any] = np.int64
 i32: Callable[[Any], Any] = np.int32
 f32: Callable[[Any], Any] = np.float32
@@ -27,13 +30,30 @@ f32: Callable[[Any], Any] = np.float32
 # Without numba's runtime a loop cannot allocate, and so passing an array costs no atomic reference count.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
+# numba's cache notices changes only in a kernel's own file, but steps and constants come from other files too.
+# Nor does it tell loops with bounds checks from those without. So both go into the name that it files a kernel under.
+_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """numba's own cache sets up the whole compiler before it loads anything, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            return self._load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):  # a full disk must not stop the model
+            self._save_overload(signature, compiled)
+
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It releases the GIL, and is cached on disk if there is a place to write."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    function.__qualname__ += f"_{_SOURCES:08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def step(function: Function) -> Function:
@@ -60,6 +80,18 @@ def prefetch(_typing: Any, array: Any, row: Any) -> Any:
         builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, for every cache level, data
 
     return numba.void(array, row), emit
+
+
+@_instruction
+def rarely(_typing: Any, condition: Any) -> Any:
+    """The condition, with a hint to keep what it guards out of the hot path."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        bit = ir.IntType(1)
+        expect = builder.module.declare_intrinsic("llvm.expect", [bit], ir.FunctionType(bit, [bit, bit]))
+        return builder.call(expect, [arguments[0], bit(0)])
+
+    return numba.boolean(numba.boolean), emit
 
 
 @_instruction

@@ -11,17 +11,18 @@ from sentally_model.features import SLOTS, Features
 from sentally_model.recipe import Recipe
 from sentally_model.vocabulary import SCATTER
 
-LOOK_AHEAD = 32
+LOOK_AHEAD = 48
 """How many features ahead a loop asks for the rows that it will need."""
 
 _SLOTS_AT_ONCE = 1 << 17
+_MARKS_WORTH_KEEPING = SLOTS // 8
 
 
 class Counts:
     """How often each feature came with each label.
 
     `table[slot, label]` counts all examples. If misses are kept, `table[slot, labels + label]` counts those alone, in
-    the same cache line. `examples` is such a row for the examples themselves. `used` is a bitmap of the slots that may
+    the same cache line. `examples` is such a row for the examples themselves. A bitmap has the slots that may
     not be zero, so that work on the whole table costs no more than the table holds.
     """
 
@@ -29,7 +30,8 @@ class Counts:
         self.labels = labels
         self.examples = np.zeros(labels * (1 + keeps_misses), np.int64)
         self.table = np.zeros((SLOTS, len(self.examples)), np.int32)
-        self.used = np.zeros(SLOTS // 64, np.uint64)
+        self._used = np.zeros(SLOTS // 64, np.uint64)
+        self._marked = 0
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
@@ -39,33 +41,42 @@ class Counts:
     def by_label(self) -> Array:
         return self.examples[: self.labels]
 
+    @property
+    def misses(self) -> Array:
+        return self.examples[self.labels :]
+
     def change(self, features: Features, labels: Array, missed: Array, amount: int) -> bool:
         """Adds `amount` for each example. Returns whether every count is still at least zero."""
+        self.mark(features.slots)
         missed = missed & (len(self.examples) > self.labels)
-        return _change(self.table, self.used, self.examples, *features, labels, missed, amount) >= 0
+        return _change(self.table, self.examples, features.slots, features.bounds, labels, missed, amount) >= 0
+
+    def mark(self, slots: Array) -> None:
+        """To be called before the slots are counted. Once many have been, all are taken as used."""
+        if self._marked < _MARKS_WORTH_KEEPING:
+            self._marked += _set_bits(self._used, slots)
+            if self._marked >= _MARKS_WORTH_KEEPING:
+                self._used[:] = ~np.uint64(0)
+
+    def mark_counted(self, first: int, end: int) -> None:
+        """Marks what was written straight into a range of the table."""
+        if self._marked < _MARKS_WORTH_KEEPING:
+            self.mark((first + np.flatnonzero(self.table[first:end] != 0) // self.table.shape[1]).astype(np.uint32))
 
     def used_slots(self) -> Iterator[Array]:
         """The slots that may not be zero, in order, some at a time."""
         for first in range(0, SLOTS, _SLOTS_AT_ONCE):
             slots = np.empty(_SLOTS_AT_ONCE, np.uint32)
-            if count := _list_bits(self.used, first // 64, (first + _SLOTS_AT_ONCE) // 64, slots):
+            if count := _list_bits(self._used, first // 64, (first + _SLOTS_AT_ONCE) // 64, slots):
                 yield slots[:count]
 
     def fingerprint(self) -> str:
         total = np.array([_checksum(self.table.reshape(-1))], "<u8")
         return hashlib.sha256(total.tobytes() + self.examples.astype("<i8").tobytes()).hexdigest()[:16]
 
-    def copy(self) -> Self:
-        twin = object.__new__(type(self))
-        twin.labels, twin.examples = self.labels, self.examples.copy()
-        twin.table, twin.used = self.table.copy(), self.used.copy()
-        return twin
-
 
 @step
-def count_example(
-    table: Array, used: Array, examples: Array, slots: Array, label: int, missed: bool, amount: int
-) -> int:
+def count_example(table: Array, examples: Array, slots: Array, label: int, missed: bool, amount: int) -> int:
     """Counts one example. The result is negative if some count now is."""
     miss_column = u64(len(examples) // 2 + label)
     examples[label] += amount
@@ -73,7 +84,6 @@ def count_example(
     for slot in slots:
         table[slot, u64(label)] += amount
         signs |= table[slot, u64(label)]
-        used[slot >> 6] |= u64(1) << u64(slot & 63)
     if missed:
         examples[miss_column] += amount
         signs |= examples[miss_column]
@@ -85,15 +95,26 @@ def count_example(
 
 @kernel
 def _change(
-    table: Array, used: Array, examples: Array, slots: Array, bounds: Array, labels: Array, missed: Array, amount: int
+    table: Array, examples: Array, slots: Array, bounds: Array, labels: Array, missed: Array, amount: int
 ) -> int:
     signs = 0
     for text in range(len(labels)):
         own = slots[bounds[text] : bounds[text + 1]]
         for slot in own:
             prefetch(table, slot)
-        signs |= count_example(table, used, examples, own, labels[text], missed[text], amount)
+        signs |= count_example(table, examples, own, labels[text], missed[text], amount)
     return signs
+
+
+@kernel
+def _set_bits(bitmap: Array, positions: Array) -> int:
+    """Returns how many were clear."""
+    count = 0
+    for position in positions:
+        cell, bit = u64(position) >> u64(6), u64(1) << u64(position & 63)
+        count += bitmap[cell] & bit == 0
+        bitmap[cell] |= bit
+    return count
 
 
 @kernel

@@ -1,12 +1,12 @@
 """The phrases of a text that weighed most."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from sentally_model.compiled import Array
+from sentally_model.compiled import Array, kernel, step
 from sentally_model.features import Block
-from sentally_model.texts import MAX_TEXT_BYTES
 from sentally_model.tokens import readable
 
 _LONGEST_PHRASE = 200  # bytes
@@ -29,26 +29,71 @@ class Explanation:
     opposing: tuple[Phrase, ...]
 
 
-def weightiest_phrases(block: Block, text: int, weights: Array, top: int) -> tuple[tuple[Phrase, ...], ...]:
-    """Those for and those against, given the weight of each feature of one text in the block."""
-    first, last = block.tokens.bounds[text : text + 2]
-    grid = block.grid[:, first:last]
-    kept = np.flatnonzero(grid[0])
-    slots = block.features.slots[block.features.bounds[text] : block.features.bounds[text + 1]]
-    start, size = block.texts.starts[text], min(block.texts.ends[text] - block.texts.starts[text], MAX_TEXT_BYTES)
-    places = start + np.append(block.tokens.places[first:last], size)
-    taken = np.zeros(last - first, np.bool_)
-    sides: tuple[list[Phrase], list[Phrase]] = [], []
-    for feature in np.argsort(-np.abs(weights), kind="stable")[: 20 * top].tolist():
-        weight = float(weights[feature])
-        if abs(weight) < _SLIGHT or len(sides[weight < 0]) == top:
-            continue
-        order, closing = divmod(int((grid == slots[feature]).argmax()), last - first)
-        opening = kept[kept.searchsorted(closing) - order]
-        while opening > 1 and grid[0, opening] % 2:  # a negated word makes sense only with its negator
-            opening -= 1
-        if not taken[opening : closing + 1].any():
-            taken[opening : closing + 1] = True
-            excerpt = block.texts.decode(places[opening], min(places[closing + 1], places[opening] + _LONGEST_PHRASE))
-            sides[weight < 0].append(Phrase(readable(excerpt), round(weight, 3)))
-    return tuple(map(tuple, sides))
+def weightiest_phrases(block: Block, weights: Array, top: int) -> Iterator[tuple[tuple[Phrase, ...], ...]]:
+    """For each text of the block, the phrases for and those against, given the weight of each feature."""
+    tokens, features = block.tokens, block.features
+    top = max(0, min(top, int(np.diff(tokens.bounds).max())))
+    spans, sizes = np.zeros((len(block.texts), 2, top, 2), np.intp), np.zeros((len(block.texts), 2, top))
+    is_taken = np.zeros(len(tokens.hashes), np.bool_)
+    _choose(block.grid, tokens.bounds, features.slots, features.bounds, weights, is_taken, spans, sizes)
+    starts = tokens.starts[spans[..., 0]]
+    ends = np.minimum(tokens.ends[spans[..., 1]], starts + _LONGEST_PHRASE)
+    for sides in zip(starts.tolist(), ends.tolist(), sizes.round(3).tolist(), strict=True):
+        yield tuple(
+            tuple(Phrase(readable(block.texts.decode(*span)), size) for *span, size in zip(*side, strict=True) if size)
+            for side in zip(*sides, strict=True)
+        )
+
+
+@kernel
+def _choose(
+    grid: Array, token_bounds: Array, slots: Array, bounds: Array, weights: Array, is_taken: Array,
+    spans: Array, sizes: Array,
+) -> None:  # fmt: skip
+    """Takes the weightiest feature again and again, skipping those that overlap one before. Uses up `weights`."""
+    for text in range(len(spans)):
+        own, found = weights[bounds[text] : bounds[text + 1]], (0, 0)
+        for _ in range(20 * spans.shape[2]):
+            feature = _weightiest(own, found[0] < spans.shape[2], found[1] < spans.shape[2])
+            if feature < 0:
+                break
+            first, last = _span(grid, token_bounds[text] + 1, token_bounds[text + 1], slots[bounds[text] + feature])
+            if _take(is_taken[first : last + 1]):
+                side = int(own[feature] < 0)
+                spans[text, side, found[side], 0], spans[text, side, found[side], 1] = first, last
+                sizes[text, side, found[side]] = own[feature]
+                found = (found[0] + 1 - side, found[1] + side)
+            own[feature] = 0
+
+
+@step
+def _weightiest(weights: Array, wants_for: bool, wants_against: bool) -> int:
+    best, largest = -1, _SLIGHT
+    for at in range(len(weights)):
+        size = max(weights[at] * wants_for, -weights[at] * wants_against)
+        if size > largest:
+            best, largest = at, size
+    return best
+
+
+@step
+def _span(grid: Array, start: int, end: int, slot: int) -> tuple[int, int]:
+    """The first and last token of a feature. A negated word makes sense only with its negator, so that is included."""
+    for order in range(len(grid)):
+        for last in range(start + max(order - 1, 0), end):
+            if grid[order, last] == slot:
+                first = max(last - order, start)
+                while first > start and grid[0, first] & 1:
+                    first -= 1
+                return first, last
+    return start, start
+
+
+@step
+def _take(is_taken: Array) -> bool:
+    for taken in is_taken:
+        if taken:
+            return False
+    for at in range(len(is_taken)):
+        is_taken[at] = True
+    return True

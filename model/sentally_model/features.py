@@ -1,37 +1,44 @@
-"""From tokens to features, each known by its slot in the count table.
+"""From tokens to features, each known by its slot in the count table. In order, the slots are those of
 
-    0                   no feature
-    up to FIRST_WORD    punctuation
-    up to FIRST_PHRASE  words: first the vocabulary's, which share with nothing, then all others by hash
-    up to SLOTS         pairs and triples, by hash
+    the vocabulary's punctuation, phrases and words, which share with nothing
+    all other words, by hash, up to FIRST_NGRAM
+    pairs and triples, by hash, up to SLOTS
 
-A word has two slots side by side: the even one as it stands, the odd one under negation.
+Below FIRST_NGRAM, slots come in twos: the even one for a word as it stands, the odd one for it under negation.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.alphabet import CHARACTERS, PUNCTUATION_END
-from sentally_model.compiled import Array, either, i64, kernel, step, u64
+from sentally_model.alphabet import CHARACTERS
+from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u32, u64
+from sentally_model.grammar import CLOSING_TOKENS, LONG_TEXT_TOKENS, Role, tabulate
 from sentally_model.recipe import Recipe
-from sentally_model.texts import MAX_TEXT_BYTES, Texts, blocks
-from sentally_model.tokens import Tokens, tokenize
-from sentally_model.vocabulary import ENDS_NEGATION, NEGATES, SCATTER, STOP_WORD, look_up, vocabulary_of
+from sentally_model.texts import Texts, blocks, is_large
+from sentally_model.tokens import EDGE, Tokens, tokenize
+from sentally_model.vocabulary import LONGEST_PHRASE, SCATTER, extend, look_up, numbers_of, vocabulary_of
 
-FIRST_WORD = 2 * PUNCTUATION_END
-FIRST_PHRASE = 1 << 20
+FIRST_NGRAM = 1 << 20
 SLOTS = 1 << 22
 
-_NOT = u64(0xC2B2AE3D27D4EB4F)
+_SYMBOL = int(Role.SYMBOL)
 
 
 class Features(NamedTuple):
-    """Text `i` has the features `slots[bounds[i]:bounds[i + 1]]`."""
+    """Text `i` has the features from `bounds[i]` up to `bounds[i + 1]`."""
 
     slots: Array
+    stress: Array
     bounds: Array
+
+    def of(self, first: int, last: int) -> "Features":
+        """Those of a range of the texts."""
+        own = slice(self.bounds[first], self.bounds[last])
+        return Features(self.slots[own], self.stress[own], self.bounds[first : last + 1] - own.start)
 
 
 class Block(NamedTuple):
@@ -40,82 +47,152 @@ class Block(NamedTuple):
     rows: slice  # their place in the batch
     texts: Texts
     tokens: Tokens
-    grid: Array  # grid[n, t] is the slot of the n + 1 words that end with token t, or 0
+    grid: Array  # grid[n, t] is the slot of the n + 1 tokens that end with token t
     features: Features
 
 
 class Featurizer:
-    """Marks negation, forms n-grams and, unless the preset counts them, drops a text's repeats."""
+    """Drops stop words, marks negation, forms n-grams and, unless the preset counts them, drops a text's repeats.
+
+    The default preset also pairs the start of a text with its first words, and generalises its triples: "not very
+    tasty" and "not very comfortable" are both "not very <praise>".
+    """
 
     def __init__(self, recipe: Recipe) -> None:
         options = recipe.options
-        self.vocabulary = vocabulary_of(recipe)
+        self._vocabulary = vocabulary_of(recipe)
+        self._grammar = tabulate(options.negation, options.negation_window)
         self._ngrams = options.ngrams
-        self._reach = {"off": 0, "window": options.negation_window, "punctuation": MAX_TEXT_BYTES}[options.negation]
+        self._drops_stop_words = options.stop_words != "off"
+        self._is_default = recipe.preset == "default"
         self._keeps_repeats = recipe.preset == "multinomial"
 
     def blocks(self, texts: list[str] | Texts) -> Iterator[Block]:
-        seen = np.zeros(SLOTS // 64, np.uint64)
-        for rows, block in blocks(texts):
-            tokens = tokenize(block)
-            grid = np.zeros((self._ngrams, len(tokens.hashes)), np.uint32)
-            index, hashes, roles, _ = self.vocabulary
-            _fill_grid(tokens.hashes, tokens.bounds, index, hashes, roles, self._reach, grid)
-            features = Features(np.empty(grid.size, np.uint32), np.zeros_like(tokens.bounds))
-            _collect(grid, tokens.bounds, self._keeps_repeats, seen, *features)
-            yield Block(rows, block, tokens, grid, Features(features.slots[: features.bounds[-1]], features.bounds))
+        """For a large batch, a second thread prepares each block while the caller is busy with the one before."""
+        prepared = starmap(self._prepare, blocks(texts))
+        if not is_large(texts):
+            yield from prepared
+            return
+        with ThreadPoolExecutor(1, "featurizer") as helper:
+            coming = helper.submit(next, prepared, None)
+            while block := coming.result():
+                coming = helper.submit(next, prepared, None)
+                yield block
+
+    def _prepare(self, rows: slice, texts: Texts) -> Block:
+        entries, directory = self._vocabulary.entries, self._vocabulary.directory
+        tokens = tokenize(texts)
+        numbers = numbers_of(entries, directory, tokens.hashes)
+        if self._drops_stop_words:
+            kept = ~entries["is_stop_word"][numbers]
+            tokens, numbers = tokens.only(kept), numbers[kept]
+        grid = np.zeros((LONGEST_PHRASE, len(numbers)), np.uint32)
+        general, stress = np.empty(len(numbers), np.uint32), np.empty(len(numbers), np.uint8)
+        _read_words(tokens.hashes, numbers, tokens.bounds, entries, directory, *self._grammar, grid, general, stress)
+        _form_ngrams(grid, general if self._is_default else grid[0])
+        grid = grid[: self._ngrams]
+        return Block(rows, texts, tokens, grid, self._list_features(grid, stress, tokens.bounds))
+
+    def _list_features(self, grid: Array, token_stress: Array, token_bounds: Array) -> Features:
+        longest = int((token_bounds[1:] - token_bounds[:-1]).max(initial=512))
+        seen = np.zeros(8 << longest.bit_length(), np.uint32)
+        slots, stress, bounds = np.empty(grid.size, np.uint32), np.empty(grid.size, np.uint8), token_bounds.copy()
+        manner = self._is_default, self._keeps_repeats
+        found = _collect(grid, token_stress, token_bounds, *manner, seen, slots, stress, bounds)
+        return Features(slots[:found], stress[:found], bounds)
 
 
 @kernel
-def _fill_grid(
-    tokens: Array, bounds: Array, index: Array, hashes: Array, roles: Array, reach: int, grid: Array
-) -> None:
+def _read_words(
+    tokens: Array, numbers: Array, bounds: Array, entries: Array, directory: Array,
+    following: Array, negated: Array, stresses: Array,
+    grid: Array, general: Array, stress: Array,
+) -> None:  # fmt: skip
+    """Gives each token its slot, its stand-in's slot and its stress, and each phrase of the lexicon its slot."""
     for text in range(len(bounds) - 1):
-        negating = kept = 0
-        last_word = last_pair = u64(0)
-        for at in range(u64(bounds[text] + 1), u64(bounds[text + 1])):
-            token = tokens[at]
-            entry = u64(look_up(index, hashes, token))
-            role = roles[entry]
-            is_word = token >= u64(CHARACTERS)
-            negated = (negating > 0) & is_word & (role & (NEGATES | ENDS_NEGATION) == 0)
-            negating = either(role & NEGATES != 0, reach, either(role & ENDS_NEGATION != 0, 0, negating - 1))
-            if role & STOP_WORD:
-                continue
-            word = _mix(token ^ either(negated, _NOT, u64(0)))
-            entry = either(entry != 0, entry, _between(token * SCATTER, len(hashes), FIRST_PHRASE // 2))
-            grid[0, at] = entry + entry + u64(negated)
-            pair = _mix(last_word) + word
-            if len(grid) > 1 and kept >= 1:
-                grid[1, at] = _between(pair, FIRST_PHRASE, SLOTS)
-            if len(grid) > 2 and kept >= 2:
-                grid[2, at] = _between(_mix(last_pair) + word, FIRST_PHRASE, SLOTS)
-            last_word, last_pair, kept = word, pair, kept + 1
+        first, end = u64(bounds[text] + 1), u64(bounds[text + 1])
+        closing = end - u64(CLOSING_TOKENS) if end - first > LONG_TEXT_TOKENS else end
+        grid[0, bounds[text]] = general[bounds[text]] = 2 * EDGE
+        state = leads = u64(0)
+        for at in range(first, end):
+            token, number = tokens[at], u64(numbers[at])
+            entry = entries[number]
+            is_emoji = (token < u64(CHARACTERS)) & (entry["role"] == 0)
+            case = state + either(is_emoji, u64(_SYMBOL), u64(entry["role"]))
+            state = u64(following[case])
+            number = either(number != 0, number, _between(token * SCATTER >> u64(32), len(entries), FIRST_NGRAM // 2))
+            grid[0, at] = u64(2) * number + negated[case]
+            general[at] = u64(2) * either(entry["stand_in"] != 0, u64(entry["stand_in"]), number) + negated[case]
+            stress[at] = stresses[u64(at >= closing), case]
+            if rarely(leads & entry["closes"] != 0):
+                _find_phrase(tokens, i64(at), entries, directory, grid)
+            leads = u64(entry["leads"])
 
 
 @step
-def _mix(bits: int) -> int:
-    return (bits ^ bits >> u64(29)) * SCATTER  # type: ignore[no-any-return]
+def _find_phrase(tokens: Array, last: int, entries: Array, directory: Array, grid: Array) -> None:
+    """Looks for the longest phrase that ends here. It is negated if its first word is."""
+    for first in range(last - LONGEST_PHRASE + 1, last):
+        phrase = u64(0)
+        for at in range(first, last + 1):
+            phrase = extend(phrase, tokens[at])
+        number = i64(look_up(entries, directory, phrase))
+        if number:
+            grid[last - first, last] = 2 * number + (grid[0, first] & 1)
+            break
+
+
+@kernel
+def _form_ngrams(grid: Array, general: Array) -> None:
+    """Fills in the pairs and triples that are not phrases of the lexicon."""
+    words, pairs, triples = grid[0], grid[1], grid[2]
+    for at in range(len(words) - 1):
+        pair = _between(_join(words[at], words[at + 1]), FIRST_NGRAM, SLOTS)
+        pairs[at + 1] = either(pairs[at + 1] != 0, pairs[at + 1], u32(pair))
+    for at in range(len(words) - 2):
+        triple = _between(_join(_join(general[at], general[at + 1]), general[at + 2]), FIRST_NGRAM, SLOTS)
+        triples[at + 2] = either(triples[at + 2] != 0, triples[at + 2], u32(triple))
+
+
+@step
+def _join(first: int, second: int) -> int:
+    """A 32-bit hash, of which the processor can work out many at once."""
+    bits = u32(first * u32(0x9E3779B1) + second)
+    bits = u32((bits ^ bits >> u32(15)) * u32(0x85EBCA77))
+    return u32((bits ^ bits >> u32(13)) * u32(0xC2B2AE3D))  # type: ignore[no-any-return]
 
 
 @step
 def _between(bits: int, low: int, high: int) -> int:
-    """Maps a hash evenly onto `range(low, high)`."""
-    return u64(low) + ((bits >> u64(32)) * u64(high - low) >> u64(32))  # type: ignore[no-any-return]
+    """Maps a 32-bit hash evenly onto `range(low, high)`."""
+    return u64(low) + (u64(bits) * u64(high - low) >> u64(32))  # type: ignore[no-any-return]
 
 
 @kernel
-def _collect(grid: Array, token_bounds: Array, keep_repeats: bool, seen: Array, slots: Array, bounds: Array) -> None:
-    """Lists each text's features. `seen` is a bitmap of all slots, clear before and after."""
-    count = 0
+def _collect(
+    grid: Array, token_stress: Array, token_bounds: Array, with_edge: bool, keep_repeats: bool, seen: Array,
+    slots: Array, stress: Array, bounds: Array,
+) -> int:  # fmt: skip
+    """Lists each text's features, and returns their number."""
+    count = u64(0)
     for text in range(len(bounds) - 1):
+        stamp = u64(text + 1) * u64(SLOTS)
         for order in range(len(grid)):
-            for at in range(u64(token_bounds[text] + 1), u64(token_bounds[text + 1])):
-                slot = u64(grid[order, at])
-                cell, bit = slot >> u64(6), u64(1) << (slot & u64(63))
-                slots[u64(count)] = slot
-                count += i64((slot != 0) & (keep_repeats | (seen[cell] & bit == 0)))
-                seen[cell] |= bit
-        for at in range(u64(bounds[text]), u64(count)):
-            seen[u64(slots[at]) >> u64(6)] = 0
+            row = grid[order]
+            for at in range(u64(token_bounds[text] + max(order + 1 - with_edge, 1)), u64(token_bounds[text + 1])):
+                slots[count], stress[count] = row[at], token_stress[at]
+                count += u64(_is_new(seen, stamp, row[at]) | keep_repeats)
         bounds[text + 1] = count
+    return count  # type: ignore[no-any-return]
+
+
+@step
+def _is_new(seen: Array, stamp: int, slot: int) -> bool:
+    """Adds a slot to a small hash set. Keys carry their text's stamp, so those of earlier texts read as free places."""
+    key, mask = stamp + slot, u64(len(seen) - 1)
+    place = slot * SCATTER >> u64(40) & mask
+    while rarely((seen[place] ^ key) - u64(1) < u64(SLOTS - 1)):  # the same stamp, another slot
+        place = place + u64(1) & mask
+    is_new = seen[place] != key
+    seen[place] = key
+    return is_new  # type: ignore[no-any-return]

@@ -9,6 +9,8 @@ from sentally_model.errors import NotLearned
 from sentally_model.features import Features
 from sentally_model.vocabulary import SCATTER
 
+_RECENT = 10_000
+
 
 class History:
     """One small record for each example, oldest first: a checksum, the label, the miss flag and the scores."""
@@ -26,6 +28,12 @@ class History:
         records = np.empty(len(keys), self.record)
         records["key"], records["label"], records["missed"], records["scores"] = keys, labels, missed, scores
         self.stored += records.tobytes()
+
+    def recent(self) -> tuple[Array, Array]:
+        """The scores and labels of examples from when the model was much as it is now."""
+        records = self.records
+        newest = records[max(len(records) // 2, len(records) - _RECENT) :]
+        return newest["scores"].astype(np.float64), newest["label"].astype(np.intp)
 
     def find(self, keys: Array) -> Array:
         """The positions of the newest records with these keys, each used once."""
@@ -45,7 +53,7 @@ class History:
 def keys_of(features: Features, labels: Array) -> Array:
     """A checksum of each example. Texts with the same features are the same to the model."""
     keys = labels.astype(np.uint64)
-    _add_checksums(*features, keys)
+    _add_checksums(features.slots, features.bounds, keys)
     return keys
 
 

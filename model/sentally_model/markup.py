@@ -9,7 +9,7 @@ from html.entities import name2codepoint
 import numpy as np
 
 from sentally_model.alphabet import CHARACTERS
-from sentally_model.compiled import Array, i64, step
+from sentally_model.compiled import Array, i64, step, u64
 
 BLANK = ord(" ")
 _INVISIBLE = ord("\N{ZERO WIDTH JOINER}")
@@ -26,7 +26,7 @@ _FACE_BY_MOUTH[list(b")]([DPp/\\|")] = list(map(ord, "🙂🙂🙁🙁😃😛�
 
 @step
 def peek(data: Array, at: int, end: int) -> int:
-    return int(i64(data[at])) if at < end else 0
+    return int(i64(data[u64(at)])) if at < end else 0
 
 
 @step

@@ -3,12 +3,11 @@
 from abc import ABC, abstractmethod
 
 from sentally_model.compiled import Array
+from sentally_model.constants import Balance, Constants, Curve
 from sentally_model.counts import Counts
 from sentally_model.features import Features
 from sentally_model.recipe import Recipe
 from sentally_model.vocabulary import vocabulary_of
-
-Balance = tuple[tuple[float, ...], ...]
 
 
 class Method(ABC):
@@ -17,11 +16,11 @@ class Method(ABC):
     def __init__(self, recipe: Recipe, counts: Counts) -> None:
         self.recipe = recipe
         self.counts = counts
-        self.valences = vocabulary_of(recipe).valences
+        self.vocabulary = vocabulary_of(recipe)
 
     @abstractmethod
-    def measure(self) -> tuple[Balance, float]:
-        """The `balance` and `slope` of `Constants` for the present counts."""
+    def measure(self) -> tuple[Balance, Curve]:
+        """The `balance` and `shipped` of `Constants` for the present counts."""
 
     @abstractmethod
     def change(self, features: Features, labels: Array, missed: Array, amount: int) -> bool:
@@ -33,13 +32,13 @@ class Method(ABC):
 
     @abstractmethod
     def teach(
-        self, features: Features, labels: Array, balance: Balance, due: Array, scores: Array, missed: Array
-    ) -> int:
-        """Scores and then counts one example after another, until some label has as many as it is `due`.
+        self, features: Features, labels: Array, constants: Constants, scores: Array, missed: Array
+    ) -> tuple[int, Constants]:
+        """Scores and then counts one example after another, for as long as the constants fit the counts.
 
-        Returns how many examples that was, and fills in that many rows of the last two.
+        Returns how many examples that was, with as many rows of the last two filled in, and the next constants.
         """
 
     @abstractmethod
-    def contributions(self, slots: Array, balance: Balance) -> Array:
-        """What each of one text's features adds to each label's score."""
+    def contributions(self, features: Features, balance: Balance) -> Array:
+        """What each feature adds to each label's score, with a row for each feature."""

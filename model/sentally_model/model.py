@@ -13,12 +13,12 @@ from numpy.typing import ArrayLike
 
 from sentally_model import calibration, storage
 from sentally_model.compiled import Array
-from sentally_model.constants import Constants
+from sentally_model.constants import Constants, Curve
 from sentally_model.counts import Counts
 from sentally_model.errors import BadConstants, BadExamples, NotLearned, UnknownWord
 from sentally_model.evidence import Evidence
 from sentally_model.explanations import Explanation, weightiest_phrases
-from sentally_model.features import Block, Features, Featurizer
+from sentally_model.features import Block, Featurizer
 from sentally_model.history import History, keys_of
 from sentally_model.labels import fold_label
 from sentally_model.method import Method
@@ -28,8 +28,7 @@ from sentally_model.textbook import Textbook
 from sentally_model.texts import AnyTexts, Texts, batch
 from sentally_model.words import Spellings, Word, look_up_word, most_telling
 
-_GROWTH_BETWEEN_REFRESHES = 0.25
-_CALIBRATION_WINDOW = 10_000
+_SHARE_WORTH_SETTLING = 0.002
 
 
 class Model:
@@ -53,15 +52,15 @@ class Model:
         if labels is not None:
             recipe = replace(recipe, labels=labels)  # type: ignore[arg-type]
         self._start(recipe, Counts.of(recipe), History(len(recipe.labels)), Spellings() if spellings else None)
+        self._constants = Constants(*self._method.measure(), fitted=Curve.neutral(len(recipe.labels)))
 
     def _start(self, recipe: Recipe, counts: Counts, history: History, spellings: Spellings | None) -> None:
         self.recipe = recipe
         self._counts, self._history, self._spellings = counts, history, spellings
         self._featurizer = Featurizer(recipe)
         self._method: Method = (Evidence if recipe.preset == "default" else Textbook)(recipe, counts)
-        self._constants = Constants(*self._method.measure(), gain=1.0, biases=(0.0,) * counts.labels)
-        self._measured_at = counts.by_label.copy()
-        self._unsettled = False
+        self._unsettled = 0  # examples learned or unlearned since the constants were refreshed and calibrated
+        self._owes_settling = False
         self._settling = threading.Lock()
 
     # Reading
@@ -83,13 +82,11 @@ class Model:
         ranks = np.argsort(-self.predict(texts).probabilities, axis=1, kind="stable")
         explanations = []
         for block in self._featurizer.blocks(texts):
-            slots, bounds = block.features
-            for text, (best, second) in enumerate(ranks[block.rows, :2].tolist()):
-                parts = self._method.contributions(slots[bounds[text] : bounds[text + 1]], constants.balance)
-                weights = (parts[:, best] - parts[:, second]) * (constants.slope * constants.gain)
-                explanations.append(
-                    Explanation(self.recipe.labels[best], *weightiest_phrases(block, text, weights, top))
-                )
+            parts = self._method.contributions(block.features, constants.balance) * constants.curve.slope
+            rivals = np.repeat(ranks[block.rows, :2], np.diff(block.features.bounds), axis=0)
+            weights = np.subtract(*np.take_along_axis(parts, rivals, axis=1).T)
+            for best, sides in zip(ranks[block.rows, 0], weightiest_phrases(block, weights, top), strict=True):
+                explanations.append(Explanation(self.recipe.labels[best], *sides))
         return explanations
 
     def words(self, top: int = 10) -> dict[str, list[Word]]:
@@ -99,7 +96,7 @@ class Model:
         return most_telling(self._method, self._spellings, top)
 
     def word(self, word: str) -> Word:
-        """P(word), P(word | label) and P(label | word). Also takes "NOT_good", and pairs and triples if counted."""
+        """P(word), P(word | label) and P(label | word). Also takes "NOT_good", and a pair if pairs are counted."""
         return look_up_word(self._method, self._featurizer, word)
 
     @property
@@ -117,7 +114,7 @@ class Model:
         texts, indexes = self._pair(texts, labels)
         order = np.random.RandomState(0).permutation(len(texts))
         texts = texts.take(order) if isinstance(texts, Texts) else list(map(texts.__getitem__, order.tolist()))
-        indexes, self._unsettled = indexes[order], False
+        indexes = indexes[order]
         for block in self._featurizer.blocks(texts):
             taught = indexes[block.rows]
             scores, missed = np.zeros((len(taught), self._counts.labels)), np.zeros(len(taught), np.bool_)
@@ -126,7 +123,7 @@ class Model:
             else:
                 self._teach_block(block, taught, scores, missed)
             self._history.append(keys_of(block.features, taught), taught, missed, scores)
-        self._unsettled = True
+        self._unsettle(len(texts))
 
     def unlearn(self, texts: AnyTexts, labels: Sequence[str]) -> None:
         """Takes back examples given to `learn`. If one of them was not, raises NotLearned and changes nothing."""
@@ -137,7 +134,7 @@ class Model:
         positions = self._history.find(keys)
         self._change(texts, indexes, self._history.records["missed"][positions], -1)
         self._history.forget(positions)
-        self._unsettled = True
+        self._unsettle(len(texts))
 
     # Learning, for replicas that have to agree
 
@@ -169,18 +166,16 @@ class Model:
 
     @constants.setter
     def constants(self, constants: Constants) -> None:
-        if constants.shape != self._constants.shape:
+        if not constants.fits(self.recipe):
             raise BadConstants("these constants belong to a model with other labels or another preset")
-        self._constants, self._unsettled = constants, False
+        self._constants, self._owes_settling = constants, False
 
     def refresh(self) -> None:
         """Brings the constants up to date with the counts. What `calibrate` found is kept."""
-        balance, slope = self._method.measure()
-        self._constants = replace(self._constants, balance=balance, slope=slope)
-        self._measured_at = self._counts.by_label.copy()
+        self._constants = Constants(*self._method.measure(), fitted=self._constants.fitted)
 
     def calibrate(self, scores: ArrayLike, labels: Sequence[str]) -> None:
-        """Fits the probabilities to a fair sample, scored before it was learned. None restores the shipped curve."""
+        """Fits the probabilities to a fair sample, scored before it was learned. An empty one restores the default."""
         rows = np.array(scores, np.float64).reshape(-1, self._counts.labels)
         if len(rows) != len(labels) or not np.isfinite(rows).all():
             raise BadExamples("calibration needs one row of finite scores for each label")
@@ -190,7 +185,7 @@ class Model:
 
     def copy(self) -> Self:
         constants = self.constants
-        parts = self._counts.copy(), deepcopy(self._history), deepcopy(self._spellings)
+        parts = deepcopy((self._counts, self._history, self._spellings))
         return self._of(storage.State(self.recipe, constants, *parts))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -207,7 +202,7 @@ class Model:
     def _of(cls, state: storage.State) -> Self:
         model = object.__new__(cls)
         model._start(state.recipe, state.counts, state.history, state.spellings)
-        model.constants = state.constants
+        model._constants = state.constants
         return model
 
     def _pair(self, texts: AnyTexts, labels: Sequence[str]) -> tuple[list[str] | Texts, Array]:
@@ -231,45 +226,40 @@ class Model:
         self, block: Block, labels: Array, scores: Array, missed: Array, probabilities: Array | None = None
     ) -> None:
         if self._spellings:
-            self._spellings.note(block)
+            self._spellings.note(block, self._method.vocabulary.first_word)
         done = 0
         while done < len(labels):
-            rest = Features(block.features.slots, block.features.bounds[done:])
-            due = self._measured_at + 1 + (self._measured_at * _GROWTH_BETWEEN_REFRESHES).astype(np.int64)
-            taught = self._method.teach(rest, labels[done:], self._constants.balance, due, scores[done:], missed[done:])
+            rest, before = block.features.of(done, len(labels)), self._constants
+            taught, self._constants = self._method.teach(rest, labels[done:], before, scores[done:], missed[done:])
             if probabilities is not None:
-                probabilities[done : done + taught] = calibration.probabilities(
-                    scores[done : done + taught], self._constants
-                )
+                probabilities[done : done + taught] = calibration.probabilities(scores[done : done + taught], before)
             done += taught
-            if (self._counts.by_label >= due).any():
-                self.refresh()
 
     def _change(self, texts: list[str] | Texts, labels: Array, missed: Array, amount: int) -> None:
         if missed.shape != labels.shape:
             raise BadExamples("every text needs one miss flag")
         blocks = self._featurizer.blocks(texts)
-        if not all([self._change_block(block, labels[block.rows], missed[block.rows], amount) for block in blocks]):  # noqa: C419
+        sound = [self._change_block(block, labels[block.rows], missed[block.rows], amount) for block in blocks]
+        if not all(sound):
             for block in self._featurizer.blocks(texts):
                 self._change_block(block, labels[block.rows], missed[block.rows], -amount)
             raise NotLearned("the model does not hold all of these examples, with these labels and miss flags")
 
     def _change_block(self, block: Block, labels: Array, missed: Array, amount: int) -> bool:
         if self._spellings and amount > 0:
-            self._spellings.note(block)
+            self._spellings.note(block, self._method.vocabulary.first_word)
         return self._method.change(block.features, labels, missed, amount)
+
+    def _unsettle(self, examples: int) -> None:
+        self._unsettled += examples
+        is_worth_it = self._unsettled > _SHARE_WORTH_SETTLING * self._counts.by_label.sum()
+        self._owes_settling |= bool(is_worth_it) and isinstance(self._method, Evidence)
 
     def _settle(self) -> None:
         """Does what `learn` and `unlearn` put off, so that many calls in a row pay for it once."""
         with self._settling:
-            if self._unsettled:
+            if self._owes_settling:
                 self.refresh()
-                if isinstance(self._method, Evidence):
-                    records = self._history.records
-                    newest = records[max(len(records) // 2, len(records) - _CALIBRATION_WINDOW) :]
-                    labels = newest["label"]
-                    weights = len(labels) / self._counts.labels / np.bincount(labels)[labels]
-                    self._constants = calibration.calibrated(
-                        self._constants, newest["scores"].astype(float), labels, weights
-                    )
-                self._unsettled = False
+                scores, labels = self._history.recent()
+                self._constants = calibration.calibrated(self._constants, scores, labels, calibration.tempered(labels))
+                self._unsettled, self._owes_settling = 0, False

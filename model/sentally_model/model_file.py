@@ -6,15 +6,14 @@
 sections, each 8 bytes of length and a Zstandard frame. The first holds the header.
 """
 
-import os
 import struct
-import uuid
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import zstandard
 
+from sentally_model.atomic import atomic_write
 from sentally_model.compiled import Array
 from sentally_model.errors import BadModelFile, NewerModelFile
 
@@ -28,10 +27,9 @@ _MAX_SECTION_BYTES = 1 << 31
 
 def write_sections(path: Path, sections: Iterable[bytes | Array]) -> None:
     """Either the whole new file is on disk when this returns, or the old one is untouched."""
-    draft = path.parent / f".{path.name}.{uuid.uuid4().hex[:8]}.tmp"
     compressor, checksum = zstandard.ZstdCompressor(level=1), 0
     try:
-        with draft.open("xb") as file:
+        with atomic_write(path) as file:
             file.seek(_PREAMBLE.size)
             for section in sections:
                 frame = compressor.compress(section)  # type: ignore[arg-type]
@@ -40,15 +38,8 @@ def write_sections(path: Path, sections: Iterable[bytes | Array]) -> None:
                     file.write(part)
             file.seek(0)
             file.write(_PREAMBLE.pack(_MAGIC, VERSION, checksum))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        _sync_folder(path.parent)
     except OSError as error:
         raise BadModelFile(f"cannot write the model to {path}: {error.strerror}") from error
-    finally:
-        if draft.exists():
-            draft.unlink()
 
 
 def read_sections(path: Path) -> Iterator[bytes]:
@@ -79,12 +70,3 @@ def _decompress(body: memoryview) -> Iterator[bytes]:
             yield decompressor.decompress(frame)
         except zstandard.ZstdError as error:
             raise ValueError(str(error)) from error
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -29,7 +29,7 @@ class Options:
     alpha: float = 1.0
     ngrams: int = 1
     negation: Negation = "off"
-    negation_window: int = 3
+    negation_window: int = 4
     lexicon: str = "off"
     stop_words: str = "off"
     min_count: int = 1

@@ -11,7 +11,7 @@ from sentally_model.compiled import Array
 from sentally_model.constants import Constants
 from sentally_model.counts import Counts
 from sentally_model.errors import BadModelFile, NewerModelFile
-from sentally_model.features import FIRST_PHRASE, SLOTS
+from sentally_model.features import SLOTS
 from sentally_model.history import History
 from sentally_model.model_file import read_sections, write_sections
 from sentally_model.recipe import METHOD_VERSION, Recipe
@@ -41,6 +41,7 @@ def load(path: Path) -> State:
 
 
 def _sections(state: State) -> Iterator[bytes | Array]:
+    """Most counts are small, so each is stored as a byte, followed by the places and values of the larger ones."""
     header = {
         "method": METHOD_VERSION,
         "recipe": state.recipe.to_json(),
@@ -51,13 +52,15 @@ def _sections(state: State) -> Iterator[bytes | Array]:
     }
     yield json.dumps(header).encode()
     yield bytes(state.history.stored)
-    yield state.counts.used
     for first in range(0, SLOTS, _ROWS_IN_A_SECTION):
-        rows = state.counts.table[first : first + _ROWS_IN_A_SECTION]
-        yield rows.astype(np.min_scalar_type(rows.max()))
+        cells = state.counts.table[first : first + _ROWS_IN_A_SECTION].ravel()
+        large = np.flatnonzero(cells > 255)
+        yield cells.astype(np.uint8)
+        yield np.array([large, cells[large]], "<i4")
     if state.spellings:
-        counted = sum(state.counts.table[:FIRST_PHRASE].reshape(FIRST_PHRASE // 2, -1).T)
-        held = np.flatnonzero(counted).astype(np.uint32)  # so that an unlearned word leaves no trace
+        spelled = np.flatnonzero(state.spellings.table[:, 0])
+        counted = state.counts.table.reshape(SLOTS // 2, -1)[spelled].any(axis=1)
+        held = spelled[counted].astype("<u4")  # so that an unlearned word leaves no trace
         yield held
         yield state.spellings.table[held]
 
@@ -74,12 +77,17 @@ def _parse(sections: Iterator[bytes], path: Path) -> State:
     history.stored += next(sections)
     counts = Counts.of(recipe)
     counts.examples[:] = header["examples"]
-    counts.used[:] = np.frombuffer(next(sections), np.uint64)
     for first in range(0, SLOTS, _ROWS_IN_A_SECTION):
-        rows, stored = counts.table[first : first + _ROWS_IN_A_SECTION], next(sections)
-        rows[:] = np.frombuffer(stored, f"<u{len(stored) // rows.size}").reshape(rows.shape)
+        cells = counts.table[first : first + _ROWS_IN_A_SECTION].ravel()
+        cells[:] = np.frombuffer(next(sections), np.uint8)
+        large, values = np.frombuffer(next(sections), "<i4").reshape(2, -1)
+        cells[large] = values
+        counts.mark_counted(first, first + _ROWS_IN_A_SECTION)
     spellings = Spellings() if header["spellings"] else None
     if spellings:
-        held = np.frombuffer(next(sections), np.uint32)
+        held = np.frombuffer(next(sections), "<u4")
         spellings.table[held] = np.frombuffer(next(sections), np.uint8).reshape(len(held), spellings.table.shape[1])
-    return State(recipe, Constants.from_json(header["constants"]), counts, history, spellings)
+    constants = Constants.from_json(header["constants"])
+    if not constants.fits(recipe) or len(history.stored) % history.record.itemsize:
+        raise ValueError("its parts do not fit its recipe")
+    return State(recipe, constants, counts, history, spellings)

@@ -14,9 +14,10 @@ The sum runs over the text's features that are in the vocabulary, that is, count
 import numpy as np
 
 from sentally_model.compiled import Array
+from sentally_model.constants import Balance, Constants, Curve
 from sentally_model.counts import Counts
-from sentally_model.features import FIRST_PHRASE, FIRST_WORD, Features
-from sentally_model.method import Balance, Method
+from sentally_model.features import FIRST_NGRAM, Features
+from sentally_model.method import Method
 from sentally_model.recipe import Recipe
 
 _LEAST_ALPHA = 1e-10  # stands in for none, so that one impossible word is outweighed only by another
@@ -33,8 +34,8 @@ class Textbook(Method):
         for slots in counts.used_slots():
             self._tally(slots, +1)
 
-    def measure(self) -> tuple[Balance, float]:
-        return (), 1.0
+    def measure(self) -> tuple[Balance, Curve]:
+        return (), Curve.neutral(self.counts.labels)
 
     def change(self, features: Features, labels: Array, missed: Array, amount: int) -> bool:
         touched = np.unique(features.slots)
@@ -45,27 +46,25 @@ class Textbook(Method):
 
     def score(self, features: Features, balance: Balance, scores: Array, words: Array, known: Array) -> None:
         slots, texts = features.slots, np.repeat(np.arange(len(scores)), np.diff(features.bounds))
-        for label, weights in enumerate(self.contributions(slots, balance).T):
+        for label, weights in enumerate(self.contributions(features, balance).T):
             scores[:, label] = np.bincount(texts, weights, len(scores))
         scores += self._score_of_no_features()
-        is_word = (slots >= FIRST_WORD) & (slots < FIRST_PHRASE)
+        is_word = (slots >= self.vocabulary.first_word) & (slots < FIRST_NGRAM)
         is_known = self._in_vocabulary(self.counts.table[slots]) | (self._valences(slots) != 0)
         words[:] = np.bincount(texts, is_word, len(scores))
         known[:] = np.bincount(texts, is_word & is_known, len(scores))
 
     def teach(
-        self, features: Features, labels: Array, balance: Balance, due: Array, scores: Array, missed: Array
-    ) -> int:
+        self, features: Features, labels: Array, constants: Constants, scores: Array, missed: Array
+    ) -> tuple[int, Constants]:
         for text in range(len(labels)):
-            slots = features.slots[features.bounds[text] : features.bounds[text + 1]]
-            scores[text] = self.contributions(slots, balance).sum(axis=0) + self._score_of_no_features()
-            self.change(
-                Features(slots, np.array([0, len(slots)])), labels[text : text + 1], missed[text : text + 1], +1
-            )
-        return len(labels)
+            own = features.of(text, text + 1)
+            scores[text] = self.contributions(own, ()).sum(axis=0) + self._score_of_no_features()
+            self.change(own, labels[text : text + 1], missed[text : text + 1], +1)
+        return len(labels), constants
 
-    def contributions(self, slots: Array, balance: Balance) -> Array:
-        rows, examples = self.counts.table[slots], self.counts.by_label
+    def contributions(self, features: Features, balance: Balance) -> Array:
+        rows, examples = self.counts.table[features.slots], self.counts.by_label
         outcomes: Array
         if self.recipe.preset == "bernoulli":
             outcomes = np.maximum(examples - rows, 0) + self._alpha  # present replaces absent
@@ -74,7 +73,7 @@ class Textbook(Method):
         else:
             outcomes = self._totals + self._alpha * max(self._vocabulary_size, 1)
         learned = np.log((rows + self._alpha) / outcomes) * self._in_vocabulary(rows)[:, None]
-        return learned + np.outer(self._valences(slots), self.recipe.polarities) / 4  # type: ignore[no-any-return]
+        return learned + np.outer(self._valences(features.slots), self.recipe.polarities) / 4  # type: ignore[no-any-return]
 
     def _score_of_no_features(self) -> Array:
         examples = self.counts.by_label
@@ -90,7 +89,7 @@ class Textbook(Method):
         return sum(rows.T) >= self.recipe.options.min_count  # type: ignore[return-value]
 
     def _valences(self, slots: Array) -> Array:
-        return self.valences.take(slots, mode="clip")
+        return self.vocabulary.valences.take(slots, mode="clip")
 
     def _tally(self, slots: Array, sign: int) -> None:
         """Takes distinct slots into the totals over the vocabulary, or out of them."""

@@ -11,10 +11,13 @@ from sentally_model.errors import BadExamples
 MAX_TEXT_BYTES = 100_000
 """Only this much of a text is read. The rest is ignored, and the prediction says `cut`."""
 
-BLOCK_BYTES = 128 * 1024
+BLOCK_BYTES = 256 * 1024
 """Texts pass through the loops in blocks of about this size, which stay in the processor's cache."""
 
-_TEXTS_ENCODED_AT_ONCE = 1024
+BLOCK_TEXTS = 1000
+"""And of at most this many texts, so that a text's number fits beside a slot in 32 bits."""
+
+_LARGE_BYTES = 8 * BLOCK_BYTES
 
 
 class Texts:
@@ -81,19 +84,27 @@ def batch(texts: AnyTexts) -> list[str] | Texts:
     return texts if isinstance(texts, Texts | list) else list(texts)
 
 
+def is_large(texts: list[str] | Texts) -> bool:
+    """Whether the batch has megabytes, going by a sample."""
+    if isinstance(texts, Texts):
+        return len(texts) > 20 and bool(texts.sizes.sum() > _LARGE_BYTES)
+    stride = len(texts) // 20 + 1
+    return sum(len(text) for text in texts[::stride] if isinstance(text, str)) * stride > _LARGE_BYTES
+
+
 def blocks(texts: list[str] | Texts) -> Iterator[tuple[slice, Texts]]:
     """The texts a block at a time, each with its place in the whole."""
     if isinstance(texts, Texts):
         yield from _split(texts, 0)
     else:
-        for first in range(0, len(texts), _TEXTS_ENCODED_AT_ONCE):
-            yield from _split(Texts.of(texts[first : first + _TEXTS_ENCODED_AT_ONCE]), first)
+        for first in range(0, len(texts), BLOCK_TEXTS):
+            yield from _split(Texts.of(texts[first : first + BLOCK_TEXTS]), first)
 
 
 def _split(texts: Texts, offset: int) -> Iterator[tuple[slice, Texts]]:
     filled = (texts.sizes + 1).cumsum()
     first = 0
     while first < len(texts):
-        last = int(filled.searchsorted(filled[first] + BLOCK_BYTES))
+        last = min(int(filled.searchsorted(filled[first] + BLOCK_BYTES)), first + BLOCK_TEXTS)
         yield slice(offset + first, offset + last), texts.take(slice(first, last))
         first = last

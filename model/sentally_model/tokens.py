@@ -7,23 +7,28 @@ import numpy as np
 
 from sentally_model import alphabet
 from sentally_model.alphabet import APOSTROPHE, BEGINS_TOKEN, IN_WORD, MARKUP, PAGE, TURN, UNDESCRIBED
-from sentally_model.compiled import Array, either, i64, kernel, step, u64
+from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u64
 from sentally_model.markup import BLANK, is_letter, peek, read_markup, read_utf8
 from sentally_model.texts import MAX_TEXT_BYTES, Texts
 
-START = 1
-"""The hash that stands before each text's first token."""
+EDGE = 1
+"""The hash of the token that stands before, between and after the texts."""
 
 _N = u64(alphabet.hash_of("n"))
 _TRAILING_BLANKS = re.compile(r"(?:[\s\x00-\x1f\x7f-\x9f\ufffd'’`]|<[^<>]*>?|&#?\w+;)+")
 
 
 class Tokens(NamedTuple):
-    """Text `i` has the tokens from `bounds[i]` up to `bounds[i + 1]`. The first of them is START."""
+    """Text `i` has the tokens between `bounds[i]` and `bounds[i + 1]`. Those two are EDGE."""
 
     hashes: Array
-    places: Array  # where each token begins, in bytes from the start of its text
+    starts: Array  # in the texts' buffer
+    ends: Array  # where the next token starts or the text ends
     bounds: Array
+
+    def only(self, kept: Array) -> "Tokens":
+        """The tokens for which `kept` is true, as it must be for EDGE."""
+        return Tokens(self.hashes[kept], self.starts[kept], self.ends[kept], kept.cumsum()[self.bounds] - 1)
 
 
 def tokenize(texts: Texts) -> Tokens:
@@ -33,14 +38,14 @@ def tokenize(texts: Texts) -> Tokens:
     >>> a.tolist() == b.tolist()
     True
     """
-    room = int(texts.sizes.sum()) + len(texts) + 1
-    tokens = Tokens(np.empty(room, np.uint64), np.empty(room, np.int32), np.zeros(len(texts) + 1, np.int64))
+    room = int(texts.sizes.sum()) + len(texts) + 2
+    hashes, places, bounds = np.empty(room, np.uint64), np.empty(room, np.int64), np.zeros(len(texts) + 1, np.int64)
     wanted = np.zeros(alphabet.CHARACTERS // PAGE, np.bool_)
     tables = alphabet.kinds, alphabet.turns, alphabet.codes
     while True:
-        _tokenize(texts.data, texts.starts, texts.ends, *tables, wanted, *tokens)
+        count = _tokenize(texts.data, texts.starts, texts.ends, *tables, wanted, hashes, places, bounds)
         if not np.count_nonzero(wanted):
-            return Tokens(tokens.hashes[: tokens.bounds[-1]], tokens.places[: tokens.bounds[-1]], tokens.bounds)
+            return Tokens(hashes[:count], places[:count], places[1 : count + 1], bounds)
         for page in np.flatnonzero(wanted).tolist():
             alphabet.describe_page(page)
         wanted[:] = False
@@ -56,27 +61,26 @@ def _tokenize(
     data: Array, starts: Array, ends: Array,
     kinds: Array, turns: Array, codes: Array, wanted: Array,
     hashes: Array, places: Array, bounds: Array,
-) -> None:  # fmt: skip
+) -> int:  # fmt: skip
     """Plain characters take no branch: each rewrites the current token, and some move on to the next one first."""
     for text in range(len(starts)):
-        start = at = starts[text]
-        end = min(ends[text], start + MAX_TEXT_BYTES)
+        at, end = starts[text], min(ends[text], starts[text] + MAX_TEXT_BYTES)
         first = token = bounds[text]
         state, running = 0, u64(0)
         while at < end:
-            places[u64(token + 1)] = at - start
+            places[u64(token + 1)] = at
             point = i64(data[u64(at)])
             at += 1
-            if point >= 0x80:
+            if rarely(point >= 0x80):
                 point, at = read_utf8(point, data, at, end)
             kind = i64(kinds[u64(point)])
-            if kind >= MARKUP:
+            if rarely(kind >= MARKUP):
                 if kind & MARKUP:
                     point, at = read_markup(point, data, at, end)
                     kind = i64(kinds[point])
                 if kind & UNDESCRIBED:
                     wanted[point // PAGE] = True
-                if kind & APOSTROPHE and token > first and _is_nt(data, start + places[token + 1], at, end):
+                if kind & APOSTROPHE and token > first and _is_nt(data, places[u64(token + 1)], at, end):
                     state = IN_WORD
                     if running == _N and token > first + 1:
                         token -= 1
@@ -88,8 +92,9 @@ def _tokenize(
             running = either(move & BEGINS_TOKEN != 0, u64(0), running)
             running = _rotate(running, u64(turns[u64(point)])) ^ codes[u64(point)]
             hashes[u64(token)] = running
-        hashes[first], places[first] = START, 0
-        bounds[text + 1] = token + 1
+        hashes[first], places[token + 1], bounds[text + 1] = EDGE, end, token + 1
+    hashes[bounds[-1]] = EDGE
+    return bounds[-1] + 1  # type: ignore[no-any-return]
 
 
 @step

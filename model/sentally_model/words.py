@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sentally_model.compiled import Array, kernel, u64
+from sentally_model.compiled import Array, kernel, rarely, u64
 from sentally_model.errors import UnknownWord
-from sentally_model.features import FIRST_PHRASE, FIRST_WORD, Block, Featurizer
+from sentally_model.features import FIRST_NGRAM, Block, Featurizer
 from sentally_model.method import Method
-from sentally_model.texts import MAX_TEXT_BYTES
 from sentally_model.tokens import readable
 
 NEGATED = "NOT_"
@@ -38,11 +37,13 @@ class Spellings:
     """The first word that was learned in each pair of slots."""
 
     def __init__(self) -> None:
-        self.table = np.zeros((FIRST_PHRASE // 2, _LONGEST_SPELLING), np.uint8)
+        self.table = np.zeros((FIRST_NGRAM // 2, _LONGEST_SPELLING), np.uint8)
+        self._noted = np.zeros(len(self.table) // 8, np.uint8)  # a bitmap, which unlike the table stays in the cache
 
-    def note(self, block: Block) -> None:
-        texts, tokens = block.texts, block.tokens
-        _note(self.table, texts.data, texts.starts, texts.ends, tokens.places, tokens.bounds, block.grid[0])
+    def note(self, block: Block, first_word: int) -> None:
+        _note(
+            self.table, self._noted, block.texts.data, block.tokens.starts, block.tokens.ends, block.grid[0], first_word
+        )
 
     def spell(self, slot: int) -> str:
         word = readable(self.table[slot // 2].tobytes().rstrip(b"\0").decode(errors="ignore")).lower()
@@ -50,21 +51,22 @@ class Spellings:
 
 
 @kernel
-def _note(table: Array, data: Array, starts: Array, ends: Array, places: Array, bounds: Array, slots: Array) -> None:
-    for text in range(len(starts)):
-        for token in range(u64(bounds[text]), u64(bounds[text + 1])):
-            row = slots[token] >> 1
-            if table[u64(row), 0] == 0 and row:
-                is_last = token + u64(1) == u64(bounds[text + 1])
-                end = min(ends[text] - starts[text], MAX_TEXT_BYTES) if is_last else places[token + u64(1)]
-                for at in range(min(end - places[token], _LONGEST_SPELLING)):
-                    table[row, at] = data[starts[text] + places[token] + at]
+def _note(table: Array, noted: Array, data: Array, starts: Array, ends: Array, slots: Array, first_word: int) -> None:
+    for token in range(len(slots)):
+        row = u64(slots[token] >> 1)
+        cell, bit = row >> u64(3), 1 << (slots[token] >> 1 & 7)
+        if rarely(noted[cell] & bit == 0):
+            noted[cell] |= bit
+            if slots[token] >= first_word and table[row, 0] == 0:
+                for at in range(min(ends[token] - starts[token], _LONGEST_SPELLING)):
+                    table[row, at] = data[starts[token] + at]
 
 
 def most_telling(method: Method, spellings: Spellings, top: int) -> dict[str, list[Word]]:
     """For each label, the words whose log odds ratio against the other labels is the most standard errors over 0."""
-    rows = method.counts.table[:FIRST_PHRASE, : method.counts.labels]
-    slots = FIRST_WORD + np.flatnonzero(sum(rows[FIRST_WORD:].T) >= method.recipe.options.min_count)
+    rows = method.counts.table[:FIRST_NGRAM, : method.counts.labels]
+    first_word = method.vocabulary.first_word
+    slots = first_word + np.flatnonzero(sum(rows[first_word:].T) >= method.recipe.options.min_count)
     rows, totals = rows[slots], _totals(method)
     telling = {}
     for label, name in enumerate(method.recipe.labels):
@@ -77,20 +79,20 @@ def most_telling(method: Method, spellings: Spellings, top: int) -> dict[str, li
 
 
 def look_up_word(method: Method, featurizer: Featurizer, word: str) -> Word:
-    """A word, one under negation as "NOT_good", or a phrase no longer than the model's n-grams."""
+    """A word, one under negation as "NOT_good", or a pair."""
     negated = word.startswith(NEGATED)
     (block,) = featurizer.blocks([word.removeprefix(NEGATED)])
-    kept = np.flatnonzero(block.grid[0])
-    if not len(kept):
+    length = len(block.tokens.hashes) - 2
+    if not length:
         raise UnknownWord(f"{word!r} is empty or a stop word, so the model does not count it")
-    if len(kept) > (1 if negated else len(block.grid)):
-        raise UnknownWord(f"{word!r} has {len(kept)} words or marks, more than the model counts together")
-    return _describe(method, word, block.grid[len(kept) - 1, kept[-1]] + negated, _totals(method))
+    if length > min(len(block.grid), 1 if negated else 2):
+        raise UnknownWord(f"{word!r} has {length} words or marks: name one, or a pair if the model counts pairs")
+    return _describe(method, word, block.grid[length - 1, length] + negated, _totals(method))
 
 
 def _totals(method: Method) -> Array:
     if method.recipe.preset == "multinomial":
-        return method.counts.table[:FIRST_PHRASE].sum(axis=0)  # type: ignore[no-any-return]
+        return method.counts.table[:FIRST_NGRAM].sum(axis=0)  # type: ignore[no-any-return]
     return method.counts.by_label
 
 
@@ -102,5 +104,5 @@ def _describe(method: Method, word: str, slot: int, totals: Array) -> Word:
         probability=float(counts.sum() / max(totals.sum(), 1)),
         given_label=dict(zip(names, (counts / totals.clip(min=1)).tolist(), strict=True)),
         label_given=dict(zip(names, (counts / max(counts.sum(), 1)).tolist(), strict=True)),
-        valence=round(float(method.valences.take(slot, mode="clip")), 3),
+        valence=round(float(method.vocabulary.valences.take(slot, mode="clip")), 3) + 0.0,
     )

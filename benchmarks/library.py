@@ -1,0 +1,97 @@
+"""The library's `predict` and `learn` beside fastText and Vowpal Wabbit, from a list of strings in memory.
+
+All start from the same raw texts. The peers only split at spaces, so their time includes `words`, a cheap lower-casing
+and stripping of punctuation. They give their raw answer, and Sentally gives calibrated probabilities. On batches this
+large Sentally uses a second thread: run under `taskset -c 0` to compare one core with one.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from benchmarks.peers import VOWPAL_WABBIT_OPTIONS, words
+from benchmarks.rows import Bench, Measure, Row
+
+from sentally_model import Model
+
+US = "Sentally"
+
+
+def predicting(bench: Bench) -> Iterator[Row]:
+    texts, labels = _columns(bench, "imdb-train")
+    model = _learn(texts, labels)
+    wabbit = _learn_vowpal_wabbit(texts, labels)
+    fast_text = _learn_fast_text(bench, texts, labels)
+    short, long = _columns(bench, "rt")[0] * 5, _columns(bench, "imdb-test")[0]
+    for name, reviews, goal in (("short", short, "4×"), ("long", long, "2.5×")):
+        jobs = {
+            US: partial(model.predict, reviews),
+            "fastText": partial(_predict_fast_text, fast_text, reviews),
+            "Vowpal Wabbit": partial(_predict_vowpal_wabbit, wabbit, reviews),
+        }
+        yield _race(bench, f"Library `predict`, {name}", jobs, len(reviews), goal)
+
+
+def learning(bench: Bench) -> Iterator[Row]:
+    texts, labels = _columns(bench, "imdb-train")
+    _learn(texts[:100], labels[:100])
+    jobs = {
+        US: partial(_learn, texts, labels),
+        "fastText": partial(_learn_fast_text, bench, texts, labels),
+        "Vowpal Wabbit": partial(_learn_vowpal_wabbit, texts, labels),
+    }
+    yield _race(bench, "Library `learn`, long", jobs, len(texts), "2×")
+
+
+ROWS: dict[str, Measure] = {"library-predict": predicting, "library-learn": learning}
+
+
+def _race(bench: Bench, path: str, jobs: dict[str, Callable[[], object]], reviews: int, goal: str) -> Row:
+    def rate(job: Callable[[], object]) -> float:
+        start = time.perf_counter()
+        job()
+        return reviews / (time.perf_counter() - start)
+
+    rates = bench.medians({name: partial(rate, job) for name, job in jobs.items()})
+    ours = rates.pop(US)
+    return Row(path, ours, "/s", goal, max(rates.items(), key=lambda peer: peer[1]))
+
+
+def _columns(bench: Bench, corpus: str) -> tuple[list[str], list[str]]:
+    rows = bench.corpus(corpus)
+    return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def _learn(texts: list[str], labels: list[str]) -> Model:
+    model = Model()
+    model.learn(texts, labels)
+    model.predict(texts[:1])  # the first prediction does the calibration that `learn` puts off
+    return model
+
+
+def _learn_vowpal_wabbit(texts: list[str], labels: list[str]) -> Any:
+    from vowpalwabbit import Workspace
+
+    workspace = Workspace(f"{VOWPAL_WABBIT_OPTIONS} --link logistic")
+    for text, label in zip(texts, labels, strict=True):
+        workspace.learn(f"{1 if label == 'positive' else -1} | {words(text)}")
+    return workspace
+
+
+def _predict_vowpal_wabbit(workspace: Any, texts: list[str]) -> list[float]:
+    return [workspace.predict(f"| {words(text)}") for text in texts]
+
+
+def _learn_fast_text(bench: Bench, texts: list[str], labels: list[str]) -> Any:
+    """One pass. It can only learn from a file."""
+    import fasttext
+
+    path = bench.folder / "library-fasttext.txt"
+    lines = (f"__label__{label} {words(text)}\n" for text, label in zip(texts, labels, strict=True))
+    path.write_text("".join(lines), encoding="utf-8")
+    return fasttext.train_supervised(str(path), wordNgrams=2, epoch=1, lr=1.0, dim=10, thread=1, verbose=0)
+
+
+def _predict_fast_text(model: Any, texts: list[str]) -> object:
+    return model.predict(list(map(words, texts)))
