@@ -1,5 +1,6 @@
 """A local broker, a label log with 25,000 labels, and one process at a time between two topics."""
 
+import math
 import random
 import sys
 import time
@@ -75,11 +76,14 @@ class Rig:
         finally:
             process.stop(30)
 
-    def wait_for(self, process: TetheredProcess, topic: str, records: int) -> None:
+    def wait_for(self, process: TetheredProcess, topic: str, records: int, seconds: float = math.inf) -> None:
+        """Until the topic has so many records, or the time is up."""
+        deadline = time.monotonic() + seconds
+
         def arrived() -> bool:
             assert process.running, process.output()
             time.sleep(0.2)  # asking takes time from what is measured
-            return self._size(topic) >= records
+            return self._size(topic) >= records or time.monotonic() > deadline
 
         eventually(arrived, 600)
 
@@ -88,7 +92,7 @@ class Rig:
         partitions = list(self._cluster.require(topic).partitions)
         with open_consumer(self.clients.settings.kafka) as consumer:
             ends = consumer.end_offsets(partitions)
-            first = min(at.timestamp for at in consumer.offsets_for_times(dict.fromkeys(partitions, 0)).values())
+            first = min(at.timestamp for at in consumer.offsets_for_times(dict.fromkeys(partitions, 0)).values() if at)
             counted = consumer.offsets_for_times(dict.fromkeys(partitions, first + SETTLING_MS))
         newest = self.clients.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.MAX_TIMESTAMP))
         seconds = (max(at.timestamp for at in newest.values()) - first - SETTLING_MS) / 1000

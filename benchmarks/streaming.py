@@ -1,5 +1,6 @@
 """From Kafka to Kafka: one worker process as shipped, beside its peers and beside itself under other loads."""
 
+import math
 import threading
 import time
 import uuid
@@ -31,6 +32,7 @@ SHAPES = {
     "Cyrillic letters": {"script": cyrillic},
     "Chinese characters": {"script": chinese},
 }
+PEER_SECONDS = 4  # long enough for a steady rate
 LATENCY_RATE, LATENCY_SECONDS, LATENCY_SETTLING_SECONDS = 1000, 8, 3
 
 
@@ -96,7 +98,8 @@ def _rate(
             rig.running(tool, load.topic, predictions, reviews=load.fields, **sections) as process,
             _labeling(rig, labels) if labels else nullcontext(),
         ):
-            rig.wait_for(process, predictions, load.count)
+            rig.wait_for(process, predictions, 1)
+            rig.wait_for(process, predictions, load.count, math.inf if tool == SENTALLY else PEER_SECONDS)
             if peaks is not None:
                 peaks.append(_peak_megabytes(process.pid))
         return rig.rate(predictions)

@@ -55,12 +55,9 @@ class Scorer(Loop):
 
     def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
         """Ends with everything that was polled committed, unless the scorer is stopping."""
-        ends = commit_by = time.monotonic() + delivery.commit_seconds
+        ends = time.monotonic() + delivery.round_seconds
         while chunks:
             for records in chunks:
-                if time.monotonic() > commit_by + delivery.commit_seconds:  # one poll can outlast a transaction
-                    delivery.commit()
-                    commit_by = time.monotonic()
                 if not self.running():
                     break
                 delivery.send(self._scoring.score(records), records.reached)

@@ -27,10 +27,9 @@ class Outbox:
     def send(self, scored: Scored) -> None:
         """Blocks while too much is unacknowledged. Raises KafkaError, after which the producer is of no more use."""
         sent = [batch for output in scored.outputs for batch in send(self._producer, *output)]
-        size = sum(len(output.values.data) + int(output.keys.sizes.sum()) for output in scored.outputs)
         self._tallies.append(scored.tally)
-        self._in_flight.append((sent, size))
-        self._bytes += size
+        self._in_flight.append((sent, scored.size))
+        self._bytes += scored.size
         while self._bytes > MAX_BYTES_IN_FLIGHT:
             self._wait_for_oldest()
 

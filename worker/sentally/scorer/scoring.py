@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,11 @@ class Messages(NamedTuple):
 class Scored:
     tally: Tally
     outputs: list[Messages] = field(default_factory=list)
+
+    @cached_property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(output.values.data) + int(output.keys.sizes.sum()) for output in self.outputs)
 
 
 class Scoring:
