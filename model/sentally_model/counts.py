@@ -52,7 +52,7 @@ class Counts:
         return _change(self.table, self.examples, features.slots, features.bounds, labels, missed, amount) >= 0
 
     def mark(self, slots: Array) -> None:
-        """To be called before the slots are counted. Once many have been, all are taken as used."""
+        """Notes slots that have been counted. Once there are many, all are taken as used."""
         if self._marked < _MARKS_WORTH_KEEPING:
             self._marked += _set_bits(self._used, slots)
             if self._marked >= _MARKS_WORTH_KEEPING:
@@ -76,18 +76,19 @@ class Counts:
 
 
 @step
-def count_example(table: Array, examples: Array, slots: Array, label: int, missed: bool, amount: int) -> int:
-    """Counts one example. The result is negative if some count now is."""
+def count_example(table: Array, examples: Array, slots: Array, size: int, label: int, missed: bool, amount: int) -> int:
+    """Counts the first `size` slots, and prefetches the next. The result is negative if some count now is."""
     miss_column = u64(len(examples) // 2 + label)
     examples[label] += amount
     signs = examples[label]
-    for slot in slots:
-        table[slot, u64(label)] += amount
-        signs |= table[slot, u64(label)]
+    for at in range(size):
+        prefetch(table, slots[u64(min(at + max(size, LOOK_AHEAD), len(slots) - 1))])
+        table[slots[at], u64(label)] += amount
+        signs |= table[slots[at], u64(label)]
     if missed:
         examples[miss_column] += amount
         signs |= examples[miss_column]
-        for slot in slots:
+        for slot in slots[:size]:
             table[slot, miss_column] += amount
             signs |= table[slot, miss_column]
     return signs  # type: ignore[no-any-return]
@@ -99,10 +100,8 @@ def _change(
 ) -> int:
     signs = 0
     for text in range(len(labels)):
-        own = slots[bounds[text] : bounds[text + 1]]
-        for slot in own:
-            prefetch(table, slot)
-        signs |= count_example(table, examples, own, labels[text], missed[text], amount)
+        first, size = bounds[text], bounds[text + 1] - bounds[text]
+        signs |= count_example(table, examples, slots[first:], size, labels[text], missed[text], amount)
     return signs
 
 

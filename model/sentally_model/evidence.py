@@ -65,10 +65,10 @@ class Evidence(Method):
     ) -> tuple[int, Constants]:
         self._adopt(constants.balance)
         self._table, self._weighed, counts = None, 0, self.counts
-        counts.mark(features.slots)
         room = workspace(), np.empty((len(self._terms), len(features.slots)), np.int32)
         state = counts.table, counts.examples, self._balanced_at, self.vocabulary.valences, self._terms
         taught, is_stale = _teach(*state, *features, labels, *room, scores, missed)
+        counts.mark(features.slots[: features.bounds[taught]])
         if not is_stale:
             return taught, constants
         growth = _GROWTH_TO_MEASURE if self._measured_at.sum() < _MANY_EXAMPLES else _LATE_GROWTH_TO_MEASURE
@@ -186,7 +186,7 @@ def _teach(
         weigh(table, valences, terms, slots[first:], end - first, work, weights)
         _score_text(weights, 0, stress[first:end], terms, scores[text])
         missed[text] = _is_miss(scores[text], label, misses)
-        count_example(table, examples, slots[first:end], label, missed[text], 1)
+        count_example(table, examples, slots[first:], end - first, label, missed[text], 1)
         if _has_moved(by_label, balanced_at, _GROWTH_TO_BALANCE, _SHIFT_TO_BALANCE):
             return text + 1, True
     return len(labels), False

@@ -57,7 +57,8 @@ def _review_words() -> Iterator[tuple[str, float]]:
 
 
 def _forms(entry: str) -> list[str]:
-    """
+    """A word with its regular endings.
+
     >>> _forms("waste/v"), _forms("crash/n"), _forms("rude/a")
     (['waste', 'wastes', 'wasted', 'wasting'], ['crash', 'crashes'], ['rude', 'rudely', 'rudeness'])
     """

@@ -82,7 +82,7 @@ class Recipe:
         given = {name: value for name in asdict(_DEFAULT) if (value := getattr(self, name)) is not None}
         return replace(_DEFAULT if self.preset == "default" else _TEXTBOOK, **given)
 
-    @property
+    @cached_property
     def polarities(self) -> tuple[int, ...]:
         """-1, 0 or +1 for each label, in order."""
         return tuple((self.polarity or {}).get(label, usual_polarity(label)) for label in self.labels)

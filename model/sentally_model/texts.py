@@ -11,13 +11,13 @@ from sentally_model.errors import BadExamples
 MAX_TEXT_BYTES = 100_000
 """Only this much of a text is read. The rest is ignored, and the prediction says `cut`."""
 
-BLOCK_BYTES = 256 * 1024
+BLOCK_BYTES = 128 * 1024
 """Texts pass through the loops in blocks of about this size, which stay in the processor's cache."""
 
 BLOCK_TEXTS = 1000
 """And of at most this many texts, so that a text's number fits beside a slot in 32 bits."""
 
-_LARGE_BYTES = 8 * BLOCK_BYTES
+_LARGE_BYTES = 2 * 1024 * 1024
 
 
 class Texts:

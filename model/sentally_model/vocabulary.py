@@ -1,6 +1,6 @@
 """What a model knows before any label: punctuation, the lexicon, the words of the grammar, and stop words."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from sentally_model.errors import BadRecipe
 from sentally_model.grammar import PLAYERS, Role
 from sentally_model.recipe import Recipe
 from sentally_model.texts import Texts
-from sentally_model.tokens import Tokens, tokenize
+from sentally_model.tokens import tokenize
 
 MAX_ENTRIES = 200_000
 LONGEST_PHRASE = 3
@@ -77,43 +77,56 @@ def vocabulary_of(recipe: Recipe) -> Vocabulary:
     return _build(lexicon, None if options.stop_words == "builtin" else own.get("stop_words", ""))
 
 
+def numbers_of(entries: Array, directory: Array, tokens: Array) -> Array:
+    """`look_up` for many tokens."""
+    numbers = np.empty(len(tokens), np.uint32)
+    _look_up_all(entries, directory, tokens, False, numbers)
+    return numbers
+
+
+class _Hashed(NamedTuple):
+    """A list of words and phrases."""
+
+    hashes: Array  # of each item as a whole
+    words: Array  # the hashes of the items of one token
+    phrases: Array  # and of those of two or three
+    endings: Array  # the last token but one of each phrase, and in a second row the last
+
+
 @lru_cache(maxsize=4)
 def _build(own_lexicon: str | None, own_stop_words: str | None) -> Vocabulary:
     """None stands for the built-in list."""
     lexicon = lexicons.built_in_lexicon() if own_lexicon is None else dict(lexicons.parse_lexicon(own_lexicon))
     stop_words = lexicons.built_in_stop_words() if own_stop_words is None else own_stop_words.split()
     roles = {word: role for role, words in PLAYERS.items() for word in words.split()}
-    tokens = tokenize(Texts.of([*lexicon, *roles, *stop_words]))
-    hashes, lengths = np.zeros(len(tokens.bounds) - 1, np.uint64), np.diff(tokens.bounds) - 1
-    _hash_phrases(tokens.hashes, tokens.bounds, hashes)
-    is_phrase = (lengths > 1) & (lengths <= LONGEST_PHRASE) & (np.arange(len(hashes)) < len(lexicon))
+    rated, playing, stopped = _hash(list(lexicon)), _hash(list(roles)), _hash(stop_words)
 
-    leading = dict.fromkeys([*range(PUNCTUATION_END), *hashes[is_phrase].tolist()])
-    words = [*hashes[lengths == 1].tolist(), *_last_two(tokens, is_phrase).ravel().tolist()]
-    entries, directory = _index([*(leading | dict.fromkeys(words))])
-    rated, playing, stopped = np.split(numbers_of(entries, directory, hashes), np.cumsum([len(lexicon), len(roles)]))
+    not_words = dict.fromkeys([*range(PUNCTUATION_END), *rated.phrases.tolist()])
+    words = np.concatenate([rated.words, playing.words, stopped.words, rated.endings.ravel()])
+    entries, directory = _index(list(not_words | dict.fromkeys(words.tolist())))
+    number = partial(numbers_of, entries, directory)
 
     valences = np.zeros(len(entries) + 1, np.float32)
-    valences[rated] = list(lexicon.values())
-    valences[0] = 0
-    entries["stand_in"] = np.select([valences >= _CLEAR_VALENCE, valences <= -_CLEAR_VALENCE], [_PRAISE, _BLAME])[:-1]
+    valences[number(rated.hashes)] = list(lexicon.values())
+    valences[0] = 0  # where the items that are too long went
+    entries["stand_in"][valences[:-1] >= _CLEAR_VALENCE] = _PRAISE
+    entries["stand_in"][valences[:-1] <= -_CLEAR_VALENCE] = _BLAME
     entries["role"][1:PUNCTUATION_END] = Role.SYMBOL
-    entries["role"][playing] = list(roles.values())
-    entries["is_stop_word"][stopped[stopped > 0]] = True
-    bits = (1 << np.arange(is_phrase.sum()) % 16).astype(np.uint16)
-    for field, parts in zip(("leads", "closes"), _last_two(tokens, is_phrase), strict=True):
-        np.bitwise_or.at(entries[field], numbers_of(entries, directory, parts), bits)
-    return Vocabulary(entries, directory, np.outer(valences, np.array([1, -1], np.float32)).ravel(), 2 * len(leading))
+    entries["role"][number(playing.words)] = list(roles.values())
+    entries["is_stop_word"][number(stopped.words)] = True
+    bits = (1 << np.arange(len(rated.phrases)) % 16).astype(np.uint16)
+    np.bitwise_or.at(entries["leads"], number(rated.endings[0]), bits)
+    np.bitwise_or.at(entries["closes"], number(rated.endings[1]), bits)
+    return Vocabulary(entries, directory, np.column_stack([valences, -valences]).ravel(), 2 * len(not_words))
 
 
-def numbers_of(entries: Array, directory: Array, tokens: Array) -> Array:
-    numbers = np.empty(len(tokens), np.uint32)
-    _look_up_all(entries, directory, tokens, False, numbers)
-    return numbers
-
-
-def _last_two(tokens: Tokens, which: Array) -> Array:
-    return tokens.hashes[tokens.bounds[1:][which] - [[2], [1]]]  # type: ignore[no-any-return]
+def _hash(items: list[str]) -> _Hashed:
+    tokens, hashes = tokenize(Texts.of(items)), np.zeros(len(items), np.uint64)
+    _hash_phrases(tokens.hashes, tokens.bounds, hashes)
+    lengths = np.diff(tokens.bounds) - 1
+    is_phrase = (lengths > 1) & (lengths <= LONGEST_PHRASE)
+    endings = tokens.hashes[tokens.bounds[1:][is_phrase] - [[2], [1]]]
+    return _Hashed(hashes, hashes[lengths == 1], hashes[is_phrase], endings)
 
 
 def _index(hashes: list[int]) -> tuple[Array, Array]:
