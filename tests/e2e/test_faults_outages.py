@@ -10,6 +10,7 @@ from typing import NamedTuple
 import orjson
 import pytest
 from confluent_kafka import Producer
+from kafka.protocol.admin.client_quotas import AlterClientQuotasRequest
 
 from support.drill import PATIENCE, open_drill
 from support.worker import Deployment, eventually
@@ -18,6 +19,7 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
+UNSWEPT_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
 
 
 class Usage(NamedTuple):
@@ -47,6 +49,19 @@ def flood(system, numbers, words=10):
     assert producer.flush(PATIENCE) == 0
 
 
+def throttle_writes(system, bytes_per_second):
+    """The admin client has no call for quotas."""
+    entry = AlterClientQuotasRequest.EntryData
+    client = entry.EntityData(entity_type="client-id", entity_name="sentally")
+    quota = entry.OpData(key="producer_byte_rate", value=float(bytes_per_second), remove=False)
+    request = AlterClientQuotasRequest(entries=[entry(entity=[client], ops=[quota])], validate_only=False)
+
+    async def send():
+        return await system.admin._manager.send(request)
+
+    assert system.admin._manager.run(send).entries[0].error_code == 0
+
+
 def assert_live_but_not_ready(worker):
     eventually(lambda: worker.status()["problem"] == "Kafka does not answer", PATIENCE)
     assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (200, 503)
@@ -73,6 +88,24 @@ def test_behind_a_frozen_broker_memory_stays_flat_and_sigterm_ends_in_time(own_b
 
 @pytest.mark.long
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
+def test_behind_a_slow_broker_memory_stays_flat_and_scoring_goes_on(own_broker, tmp_path, delivery):
+    """Reviews can be read hundreds of times faster than their predictions can be written."""
+    with Deployment(own_broker.address, tmp_path, kafka={"delivery": delivery}) as system:
+        flood(system, range(1_000_000))
+        throttle_writes(system, 250_000)
+        worker, scored, megabytes = system.worker().ready(), [0], []
+        for _ in range(4):
+            time.sleep(20)
+            scored.append(worker.metric("sentally_predictions_total"))
+            megabytes.append(usage(worker).megabytes)
+        print(f"scored {scored}, MB {megabytes}")
+        assert scored[-1] - scored[1] > 30_000  # a third of what the quota allows
+        assert scored[-1] < 500_000, "the quota had no effect"
+        assert max(megabytes) < megabytes[0] + SLACK_MEGABYTES
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery):
     """Every outage outlasts the clients' timeouts, and the last one the time after which a loop counts as stalled."""
     with open_drill(own_broker.address, tmp_path, delivery) as drill:
@@ -92,11 +125,11 @@ def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery):
             print(f"{'frozen' if frozen else 'gone'} for {seconds} s: {during}, then {after[-1]}")
             assert during.megabytes < after[0].megabytes + SLACK_MEGABYTES
             assert during.threads <= after[0].threads + 4
-            assert during.files <= after[0].files + 6
+            assert during.files < after[0].files + UNSWEPT_SOCKETS
         drill.check(exactly_once=delivery == "exactly-once")
         assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES
         assert after[-1].threads <= after[0].threads + 1
-        assert after[-1].files <= after[0].files + 3
+        assert after[-1].files < after[0].files + UNSWEPT_SOCKETS
 
 
 @pytest.mark.long
@@ -112,3 +145,23 @@ def test_memory_stays_flat_over_ten_million_reviews(own_broker, tmp_path):
         print(f"MB after each million: {megabytes}")
         assert eventually(lambda: worker.metric("sentally_predictions_total") == 10 * step)
         assert max(megabytes) < megabytes[1] + SLACK_MEGABYTES / 2
+
+
+def test_feedback_that_decompresses_past_the_cap_is_refused_unread_and_learning_goes_on(deploy, bootstrap):
+    system = deploy()
+    worker = system.worker().ready()
+    system.feedback({"text": "before", "label": "positive"})
+    system.learned()
+    before = usage(worker)
+
+    sizes = dict.fromkeys(["message.max.bytes", "batch.size"], 200 << 20)
+    producer = Producer({"bootstrap.servers": bootstrap, "compression.type": "zstd", "linger.ms": 60_000} | sizes)
+    for _ in range(150):
+        producer.produce(system.topics.feedback, b" " * 900_000, partition=0)
+    producer.list_topics(system.topics.feedback, 60)
+    assert producer.flush(PATIENCE) == 0
+    system.feedback({"text": "after", "label": "positive"})
+
+    assert system.learned()["labels"] == {"negative": 0, "positive": 2}
+    assert [it["reason"] for it in system.read(system.topics.dead_letters)] == ["too_large"]
+    assert usage(worker).megabytes < before.megabytes + SLACK_MEGABYTES

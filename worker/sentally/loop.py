@@ -1,5 +1,6 @@
 """A thread that keeps one job going through failures."""
 
+import gc
 import logging
 import sqlite3
 import threading
@@ -67,14 +68,16 @@ class Loop(ABC):
             began = time.monotonic()
             try:
                 self.session()
+                continue
             except Exception as error:
                 if time.monotonic() - began > STEADY_SECONDS:
                     pause, faults = FIRST_PAUSE_SECONDS, 0
                 faults += self._note(error)
                 if faults == MAX_FAULTS_IN_A_ROW:
                     self.fatal = SentallyError(f"the {self.name} keeps failing with {type(error).__name__}")
-                self.stopping.wait(pause)
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            gc.collect()  # the client leaves each refused socket open in a reference cycle, and full sweeps are rare
+            self.stopping.wait(pause)
+            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
     def _note(self, error: Exception) -> bool:
         """Records a failure, and says whether it is a fault in our own code."""

@@ -35,30 +35,45 @@ def read_between(consumer: KafkaConsumer, starts: Offsets, ends: Offsets) -> Ite
 
 
 def open_seeker(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
-    """A consumer for `read_at`. After a seek it must wait out the fetch under way, so fetches are small and short."""
-    return open_consumer(kafka, fetch_max_wait_ms=1, max_partition_fetch_bytes=64 << 10)
+    """A consumer for `read_at`. After a seek it must wait out the fetch under way, so fetches are small and short.
+
+    It also sleeps through a retry's backoff whenever it seeks to records that an earlier leader wrote.
+    """
+    return open_consumer(kafka, fetch_max_wait_ms=1, max_partition_fetch_bytes=64 << 10, retry_backoff_ms=5)
 
 
 def read_at(consumer: KafkaConsumer, topic: str, places: Iterable[Place]) -> dict[Place, ConsumerRecord]:
     """The records at these places, which must be before the topic's end. Those that Kafka has deleted are left out."""
     wanted, found = set(places), {}
-    reached = Place(-1, 0)
-    for place in sorted(wanted):
-        partition, patience = TopicPartition(topic, place.partition), Patience()
-        if place.partition != reached.partition or place.offset > reached.offset + NEAR_OFFSETS:
-            consumer.assign([partition])
-            consumer.seek(partition, place.offset)
-            reached = place
-        try:
-            while reached <= place:
-                for record in consumer.poll(timeout_ms=200, max_records=10).get(partition, []):
-                    if (here := Place(record.partition, record.offset)) in wanted:
-                        found[here] = record
-                offset = positions(consumer, [partition]).get(partition, reached.offset)
-                reached = Place(place.partition, patience.note(offset))
-        except OffsetOutOfRangeError:
-            reached = Place(-1, 0)
+    for first, last in _stretches(wanted):
+        for record in _read_stretch(consumer, TopicPartition(topic, first.partition), first.offset, last.offset + 1):
+            if (place := Place(record.partition, record.offset)) in wanted:
+                found[place] = record
     return found
+
+
+def _stretches(places: Iterable[Place]) -> list[tuple[Place, Place]]:
+    """The first and last of each run of places that are near each other."""
+    stretches: list[tuple[Place, Place]] = []
+    for place in sorted(places):
+        near = stretches and stretches[-1][1] >= Place(place.partition, place.offset - NEAR_OFFSETS)
+        stretches.append((stretches.pop()[0] if near else place, place))
+    return stretches
+
+
+def _read_stretch(consumer: KafkaConsumer, partition: TopicPartition, at: int, end: int) -> Iterator[ConsumerRecord]:
+    patience = Patience()
+    consumer.assign([partition])
+    consumer.seek(partition, at)
+    while patience.note(at) < end:
+        try:
+            records = consumer.poll(timeout_ms=200, max_records=min(end - at, 2000)).get(partition, [])
+        except OffsetOutOfRangeError:
+            oldest = consumer.beginning_offsets([partition])[partition]
+            consumer.seek(partition, at := oldest if oldest > at else end)
+        else:
+            yield from records
+            at = records[-1].offset + 1 if records else positions(consumer, [partition]).get(partition, at)
 
 
 class Patience:
