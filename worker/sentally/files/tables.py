@@ -65,7 +65,7 @@ def find_table(head: Sequence[str], name: str, options: FileOptions, labelled: b
     bare = [table for each in by_width if (table := _without_header(each, samples[each], options, labelled))]
     # Split at the wrong separator, a review such as "Fine, comments, none" passes for a header. The real one is higher.
     header = min(headed, key=lambda table: (len(table.names) == 1, table.header_line), default=None)
-    if header and (labelled or options.text_column or not bare):
+    if header and (labelled or options.text_column or not bare or bare[0].separator == header.separator):
         refuse_twins(header.names, header.columns, options, name)
         return header
     if bare:
