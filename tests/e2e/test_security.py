@@ -108,6 +108,12 @@ def test_a_refusal_names_its_cause(secured, cause):
     assert cause in refusal(MISTAKES[cause](secured))
 
 
+def test_a_broker_that_advertises_a_wrong_address_is_named(secured):
+    settings = Kafka(**secured.plain_text("MISADVERTISED"))
+    with pytest.raises(NoBroker, match=r"advertised\.listeners"), open_admin(settings) as admin:
+        admin.describe_topics(["reviews"])
+
+
 @pytest.fixture
 def port():
     """A loopback port of our own, closed until the test listens on it."""

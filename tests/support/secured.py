@@ -15,6 +15,7 @@ LISTENERS = {
     "TLS": "SSL",
     "MUTUAL_TLS": "SSL",
     "MISNAMED": "SSL",  # its certificate is for another host
+    "MISADVERTISED": "PLAINTEXT",  # it sends clients on to the port for TLS
     "SASL_SSL": "SASL_SSL",
     "SASL_PLAINTEXT": "SASL_PLAINTEXT",
 }
@@ -31,9 +32,10 @@ class SecuredBroker:
         self.folder, self.authority = folder, trustme.CA()
         self.ca_file = self.file("ca.pem", self.authority.cert_pem.bytes())
         self.ports = {name: free_port() for name in LISTENERS}
+        self._port = free_port()
         users = [f"--add-scram=SCRAM-SHA-{bits}=[name={TRUSTED},password={PASSWORD}]" for bits in (256, 512)]
         properties = TEST_PROPERTIES | self._properties()
-        self.broker = LocalBroker(folder / "kafka", properties=properties, listeners=self.ports, format_args=users)
+        self.broker = LocalBroker(folder / "kafka", self._port, properties, listeners=self.ports, format_args=users)
 
     def file(self, name, content):
         (self.folder / name).write_bytes(content)
@@ -84,7 +86,9 @@ class SecuredBroker:
         plain = f'{LOGIN_MODULES}.plain.PlainLoginModule required user_{TRUSTED}="{PASSWORD}";'
         scram = f"{LOGIN_MODULES}.scram.ScramLoginModule required;"
         oauth = f'{LOGIN_MODULES}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";'
+        advertised = self.ports | {"PLAINTEXT": self._port, "MISADVERTISED": self.ports["TLS"]}
         return {
+            "advertised.listeners": ",".join(f"{name}://127.0.0.1:{port}" for name, port in advertised.items()),
             "listener.security.protocol.map": ",".join(f"{name}:{protocol}" for name, protocol in protocols.items()),
             "ssl.keystore.type": "PEM",
             "ssl.keystore.location": self._key_store("127.0.0.1"),

@@ -13,7 +13,8 @@ from kafka.errors import (
 )
 from kafka.net.compat import KafkaNetClient
 
-from sentally.kafka.diagnosis import denials_named, diagnosed
+from sentally.kafka.batches.seams import cap_batches
+from sentally.kafka.diagnosis import denials_named, diagnosed, silence_explained
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -63,6 +64,7 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
         "metrics_enabled": False,
     }
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
+    cap_batches(consumer)
     try:
         with denials_named():
             yield consumer
@@ -82,13 +84,11 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
         "retry_backoff_ms": 10,  # slept in full between two transactions that follow closely
         "metrics_enabled": False,
     }
-    producer = _connect(KafkaProducer, kafka, defaults | options)
+    producer = _connect(_Producer, kafka, defaults | options)
     try:
         with denials_named(options.get("transactional_id")):
             yield producer
     finally:
-        # With records stuck, close() would raise from its flush and leave the sender running.
-        producer.flush = lambda timeout=None: None  # type: ignore[method-assign]
         _close(lambda: producer.close(timeout=0))
 
 
@@ -96,10 +96,17 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
 def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
     admin = _connect(KafkaAdminClient, kafka, {})
     try:
-        with denials_named():
+        with denials_named(), silence_explained():
             yield admin
     finally:
         _close(admin.close)
+
+
+class _Producer(KafkaProducer):
+    def flush(self, timeout: float | None = None) -> None:
+        """`close()` begins with this, at exit too, and would leave the sender running if it raised."""
+        with suppress(KafkaTimeoutError):
+            super().flush(timeout)
 
 
 def _close(close: Callable[[], None]) -> None:

@@ -7,8 +7,10 @@ from contextlib import contextmanager
 
 from kafka.errors import (
     GroupAuthorizationFailedError,
+    KafkaConnectionError,
     KafkaError,
     KafkaTimeoutError,
+    NodeNotReadyError,
     TransactionalIdAuthorizationFailedError,
 )
 
@@ -69,6 +71,18 @@ def denials_named(transactional_id: str | None = None) -> Iterator[None]:
         if not transactional_id:
             raise
         raise NoPermission.to("WRITE", f"the transactional id {transactional_id}") from None
+
+
+@contextmanager
+def silence_explained() -> Iterator[None]:
+    """After the first contact, a client talks only to the addresses that the brokers give for themselves."""
+    try:
+        yield
+    except (NodeNotReadyError, KafkaConnectionError):
+        raise NoBroker(
+            "Kafka answered at first and no longer does: it has gone down, or the addresses in its "
+            "advertised.listeners cannot be reached from here"
+        ) from None
 
 
 class _Failures(logging.Handler):
