@@ -1,0 +1,12 @@
+# Only for Prometheus to find the replicas, those that are not ready too.
+apiVersion: v1
+kind: Service
+metadata:
+  name: sentally
+  labels: {app.kubernetes.io/name: sentally}
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app.kubernetes.io/name: sentally}
+  ports:
+    - {name: http, port: 8000, targetPort: http}

@@ -1,0 +1,13 @@
+"""Runs every compiled loop of the worker, so that the image's build leaves them in numba's cache."""
+
+from sentally.learner import judge
+from sentally.scorer.scoring import Scoring
+from sentally.served import Served
+from sentally.settings import Settings
+from sentally_model import Model
+
+settings = Settings.model_validate({"scoring": {"explain": True}})
+model = Model(settings.model, spellings=False)
+Scoring(settings, Served(model)).warm_up()
+judge.warm_up(settings.model)
+model.fingerprint()

@@ -1,0 +1,42 @@
+"""What can be checked of the image without building it."""
+
+import re
+import sys
+
+from support.programs import DEPLOY, output_of
+from support.worker import SENTALLY, Deployment
+
+TRACE_CACHE = ("env", "NUMBA_DEBUG_CACHE=1", "PYTHONUNBUFFERED=1")
+A_LOOP = "from sentally_model.compiled import kernel\n@kernel\ndef one():\n    return 1\none()"
+READ_ONLY = (
+    "import tempfile; tempfile.TemporaryFile = lambda **_: open('/')"  # how numba tries it; modes do not stop root
+)
+
+
+def loops_in(trace):
+    """numba keeps a file for each loop and set of argument types."""
+    return set(re.findall(r"data (?:loaded from|saved to) '(.*?\.nbc)'", trace))
+
+
+def test_the_warm_up_covers_every_loop_that_a_worker_runs(bootstrap, tmp_path):
+    warmed = loops_in(output_of(*TRACE_CACHE, sys.executable, "warm_up.py"))
+    with Deployment(bootstrap, tmp_path, scoring={"explain": True}, audit={"sample_share": 1}) as deployment:
+        worker = deployment.worker((*TRACE_CACHE, *SENTALLY)).ready()
+        deployment.review({"id": 1, "text": "très bon", "title": "Good 👍"}, {"text": "bad\n" * 50_000}, b"not JSON")
+        for label in ("positive", "negative", None):
+            deployment.feedback({"id": 1, "label": label, "audit": True}, {"text": "dull", "label": "negative"})
+            deployment.learned()
+        deployment.read(deployment.topics.predictions, 2)
+        worker.stop()
+        worker.start().ready()  # from its checkpoint
+        used = loops_in(worker.log())
+    assert used
+    assert used <= warmed
+
+
+def test_the_images_locator_reads_a_cache_that_cannot_be_written(tmp_path):
+    (tmp_path / "loops.py").write_text(A_LOOP)
+    variables = re.findall(r"NUMBA_\w+=\S+", (DEPLOY / "Dockerfile").read_text())
+    python = [*TRACE_CACHE, *variables, f"PYTHONPATH={DEPLOY}:{tmp_path}", sys.executable, "-c"]
+    assert "data saved" in output_of(*python, "import loops")
+    assert "data loaded" in output_of(*python, f"{READ_ONLY}; import loops")
