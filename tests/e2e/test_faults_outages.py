@@ -19,6 +19,7 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
+CACHE_MEGABYTES = 48  # SQLite's, of the store and the index, which fill as labels and reviews arrive
 UNSWEPT_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
 
 
@@ -106,12 +107,17 @@ def test_behind_a_slow_broker_memory_stays_flat_and_scoring_goes_on(own_broker, 
 
 @pytest.mark.long
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
-def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery):
+@pytest.mark.parametrize("frozen", [True, False], ids=["frozen", "gone"])
+def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery, frozen):
     """Every outage outlasts the clients' timeouts, and the last one the time after which a loop counts as stalled."""
+    if frozen:  # a lone broker that wakes without its session can abort without markers; see docs/operations.md
+        own_broker.stop()
+        own_broker.properties["broker.session.timeout.ms"] = 600_000
+        own_broker.start()
     with open_drill(own_broker.address, tmp_path, delivery) as drill:
         drill.begin()
         (worker,), after = drill.replicas, []
-        for frozen, seconds in [(True, 25), (False, 25), (True, 25), (False, 25), (True, 25), (False, 130)]:
+        for seconds in (25, 25, 130):
             os.kill(own_broker.pid, signal.SIGSTOP)  # first, so that requests are under way when it dies
             time.sleep(1)
             if not frozen:
@@ -127,7 +133,7 @@ def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery):
             assert during.threads <= after[0].threads + 4
             assert during.files < after[0].files + UNSWEPT_SOCKETS
         drill.check(exactly_once=delivery == "exactly-once")
-        assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES
+        assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES + CACHE_MEGABYTES
         assert after[-1].threads <= after[0].threads + 1
         assert after[-1].files < after[0].files + UNSWEPT_SOCKETS
 
