@@ -33,7 +33,7 @@ PACE_SECONDS = 0.1  # a transaction costs much the same for one label as for ten
 
 
 class Learner(Loop):
-    """After any failure it leaves the group and joins anew, so a fenced learner never fences its successor back."""
+    """After any failure it leaves the group and joins anew, so a fenced learner does not fence its successor back."""
 
     def __init__(self, settings: Settings, follower: Follower) -> None:
         super().__init__()
