@@ -64,6 +64,7 @@ class Learner(Loop):
             producer = stack.enter_context(open_transactional_producer(settings.kafka, member.group_id, linger_ms=2))
             (end,) = cluster.ends(cluster.require(settings.topics.labels), committed=False).values()
             replica = self._await(lambda it: it.position >= end)
+            settings.state.dir.mkdir(mode=0o700, exist_ok=True)  # if it was removed, the index could never open
             texts = stack.enter_context(closing(ReviewTexts(settings, cluster)))
             inbox, term = Inbox(consumer), Term(settings, producer, member, replica, texts)
             log.info("this replica is now the learner")
