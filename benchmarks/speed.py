@@ -16,7 +16,7 @@ MODULES = ("streaming", "library", "commands", "learning")
 
 
 def main() -> None:
-    modules = [import_module(f"benchmarks.{name}") for name in MODULES if Path(__file__).with_stem(name).exists()]
+    modules = [import_module(f"benchmarks.{name}") for name in MODULES]
     rows: dict[str, Measure] = {name: measure for module in modules for name, measure in module.ROWS.items()}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", help=", ".join(rows))

@@ -143,6 +143,7 @@ def _slowest_percent(rig: Rig, tool: str) -> float:
             if answer := consumer.poll(0.001):
                 delays.append(time.monotonic() - float(orjson.loads(answer.value())["id"]))
             assert process.running, process.output()
+        producer.flush()
         consumer.close()
     return float(np.percentile(delays[-LATENCY_RATE * LATENCY_SECONDS :], 99)) * 1000
 
