@@ -96,9 +96,16 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     worker.start().ready()
     assert system.learned()["model_fingerprint"] == before["model_fingerprint"]
 
+    system.feedback({"text": "mended", "label": BAD, "labeler": "hasty"}, partition=0)
+    mended = system.learned()
+    worker.stop()
+    system.admin.delete_groups([system.topics.learner_group])  # so all feedback, and the revoke, is read again
+    worker.start().ready()
+    assert system.learned()["model_fingerprint"] == mended["model_fingerprint"]
+
     system.feedback({"id": "old", "text": "old", "label": BAD, "labeler": "careful", "labeled_at": "2020-01-01"})
     assert "10 retracted" in system.cli("labels", "revoke", "--labeler", "careful", "--since", "1d", "--yes")
-    assert system.learned()["labels"] == {GOOD: 0, BAD: 1}
+    assert system.learned()["labels"] == {GOOD: 0, BAD: 2}
 
 
 def test_a_retracted_text_leaves_the_state_folder_and_the_log(deploy):

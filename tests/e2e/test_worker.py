@@ -83,9 +83,12 @@ def test_a_label_can_be_added_to_the_settings_but_not_removed_while_in_use(deplo
     system.feedback({"id": 1, "text": "great", "label": "Positive"}, {"id": 2, "text": "so so", "label": "neutral"})
     assert system.learned()["labels"] == {"negative": 0, "positive": 1}
 
+    version = system.log_version()
     three = {"labels": "negative,neutral,positive"}
     worker.stop()
     worker.start(model=three).ready()
+    eventually(lambda: system.log_version() > version)  # the constants for the new recipe
+    assert "other [model] settings" in system.cli("labels", "snapshot", "old.model", status=1)
     assert "1 labels sent" in system.cli("replay", model=three)
     assert system.learned()["labels"] == {"negative": 0, "neutral": 1, "positive": 1}
 

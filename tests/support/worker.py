@@ -153,7 +153,8 @@ class Deployment:
     def __exit__(self, *_):
         for worker in self.workers:
             worker.kill()
-            print(f"--- {worker.folder.name}\n{worker.log()[-6000:]}")  # pytest shows it if the test fails
+            if "pytest" in sys.modules:
+                print(f"--- {worker.folder.name}\n{worker.log()[-6000:]}")  # pytest shows it if the test fails
         with self._clients, suppress(KafkaError, NoBroker):
             self.admin.delete_topics([topic for _, topic in self.topics], raise_errors=False)
         for worker in self.workers:

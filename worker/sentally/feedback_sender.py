@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from hashlib import blake2b
 from typing import Any
 
@@ -13,7 +12,7 @@ from sentally.kafka.clients import MAX_VALUE_BYTES, open_producer
 from sentally.kafka.cluster import open_cluster
 from sentally.kafka.delivery import Sent, acknowledged
 from sentally.messages.dead_letters import Reason, Refused
-from sentally.messages.feedback import COMMAND_HEADER, Command, Withdrawal
+from sentally.messages.feedback import COMMAND_HEADER, Command
 from sentally.settings import Settings
 
 MAX_UNACKNOWLEDGED_BYTES = 4 << 20  # the producer's own buffer has no bound
@@ -40,8 +39,9 @@ class FeedbackSender:
         self._send(Command.RESTORE, message, partition=0)
 
     def withdraw(self, *, id: str | None = None, labeler: str | None = None, since: int | None = None) -> None:
+        message = {"id": id, "labeler": labeler, "since": since, "partitions": self._partitions}
         for partition in range(self._partitions):
-            self._send(Command.WITHDRAW, asdict(Withdrawal(id, labeler, since, self._partitions)), partition)
+            self._send(Command.WITHDRAW, message, partition)
 
     def flush(self) -> None:
         """Blocks until the broker has everything sent so far. Raises KafkaError."""

@@ -78,7 +78,7 @@ class Replay:
                 yield len(records)
 
     def _open(self, records: list[ConsumerRecord]) -> Iterator[tuple[tuple[str, Place], _KeptReview | None]]:
-        """Where each letter's record was, and what is left of it should Kafka have deleted it since."""
+        """Where each letter's record was, and the review itself if the letter has all of it."""
         for record in records:
             try:
                 letter = decode(record.value or b"")
@@ -96,7 +96,8 @@ class Replay:
         if not kept:
             return []
         ends = {it.partition: end for it, end in self._cluster.ends(self._cluster.require(topic, "READ")).items()}
-        found = read_at(self._seeker, topic, (it for it in kept if 0 <= it.offset < ends.get(it.partition, 0)))
+        wanted = (it for it, review in kept.items() if not review and 0 <= it.offset < ends.get(it.partition, 0))
+        found = read_at(self._seeker, topic, wanted)
         records = [record for place, review in kept.items() if (record := found.get(place, review))]
         self.tally[GONE] += len(kept) - len(records)
         return records

@@ -79,7 +79,7 @@ def test_a_label_is_as_old_as_it_says_else_as_its_record_and_never_from_the_futu
 
     assert time_of() == 1_700_000_000_000
     assert time_of(labeled_at="2020-01-01T00:00:00Z") == 1_577_836_800_000
-    assert time_of(labeled_at="2999-01-01") <= now()
+    assert time_of(labeled_at="2999-01-01") == 1_700_000_000_000
     assert time_of(timestamp=2**60) <= now()
 
 

@@ -69,7 +69,7 @@ def _withdraw(
     with open_errand(settings) as errand:
         queued = errand.queued()  # before the log is read, so that nothing passes from one to the other unseen
         with read_log(settings) as replica:
-            effect = rehearse(Withdrawal(review, labeler, since, partitions=1), replica.store)
+            effect = rehearse(Withdrawal(review, labeler, since), replica.store)
         if not effect.retracted and not queued:
             stdout.print("No live label matches, and no feedback is queued: there is nothing to take back.")
             return

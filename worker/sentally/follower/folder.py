@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import sqlite3
+import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 from sentally.errors import BadState
 from sentally.follower.replica import Replica
-from sentally.follower.store import Store, is_damage
+from sentally.follower.store import PAGE_BYTES, Store, is_damage
 from sentally.kafka.cluster import Topic
 from sentally_model import Model, Recipe
 from sentally_model.errors import BadModelFile
@@ -19,7 +20,6 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 STORE_FILE = "labels.db"
-PAGE_BYTES = 16384  # as the store sets it
 
 
 class StateFolder:
@@ -37,7 +37,7 @@ class StateFolder:
         try:
             if notes := self._notes():
                 self._check_log(notes, topic, end)
-                if not damaged and (notes["format"], notes["recipe"]) == (FORMAT, recipe.fingerprint()):
+                if not damaged and _made_by(recipe).items() <= notes.items():
                     return self._load(notes)
                 log.info("the state in %s is of no use now, so it is rebuilt from the label log", self.path)
         except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
@@ -55,7 +55,7 @@ class StateFolder:
         except BadModelFile as error:
             raise OSError(error) from error  # such as a full disk, which may pass
         place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
-        replica.store.commit({"format": FORMAT, "recipe": replica.recipe, **place})
+        replica.store.commit(_made_by(replica.model.recipe) | place | {"foreign": replica.constants_are_foreign})
         self._remove("*counts-*", but=counts)
 
     def _load(self, notes: dict[str, Any]) -> Replica:
@@ -64,7 +64,9 @@ class StateFolder:
             raise sqlite3.DatabaseError(f"{STORE_FILE} is cut short")
         model = Model.load(counts)
         self._remove("*counts-*", but=counts)  # those of failed checkpoints, which would keep a full disk full
-        return Replica(Store(store), model, notes["position"], notes["version"])
+        replica = Replica(Store(store), model, notes["position"], notes["version"])
+        replica.constants_are_foreign = notes["foreign"]
+        return replica
 
     def _notes(self) -> dict[str, Any]:
         with closing(Store(self.path / STORE_FILE)) as store:
@@ -91,6 +93,11 @@ class StateFolder:
         for file in self.path.glob(pattern):
             if file != but:
                 file.unlink(missing_ok=True)
+
+
+def _made_by(recipe: Recipe) -> dict[str, object]:
+    """A Python with another Unicode may split a stored text differently, and so could not unlearn it."""
+    return {"format": FORMAT, "recipe": recipe.fingerprint(), "unicode": unicodedata.unidata_version}
 
 
 @contextmanager

@@ -23,7 +23,8 @@ class Replica:
         self.version = version
         self.served = Served(model, version)  # private, until the follower puts the worker's in its place
         self.recipe = model.recipe.fingerprint()
-        self.constants_are_foreign = False
+        self.constants_are_foreign = False  # the log's last are for another recipe
+        self._owes_refresh = False
 
     def apply(self, records: Sequence[ConsumerRecord], position: int) -> list[LabelRecord]:
         """Applies the log's next records, and returns the labels among them. The last record of a key wins."""
@@ -44,17 +45,17 @@ class Replica:
 
     def settle(self) -> None:
         """At the log's end, works out constants of our own if the learner's are for another recipe."""
-        if self.constants_are_foreign:
+        if self._owes_refresh:
             with self.served.changing(self.model, self.version):
                 self.model.refresh()
-            self.constants_are_foreign = False
+            self._owes_refresh = False
 
     def serve(self, served: Served) -> None:
         with served.changing(self.model, self.version):
             self.served = served
 
     def _adopt(self, record: ConstantsRecord) -> None:
-        self.constants_are_foreign = record.recipe != self.recipe
+        self.constants_are_foreign = self._owes_refresh = record.recipe != self.recipe
         if not self.constants_are_foreign:
             self.model.constants = Constants.from_json(record.constants)
 

@@ -2,9 +2,9 @@
 
 import sqlite3
 import threading
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -15,21 +15,24 @@ from sentally.follower.counting import Opinions
 from sentally.messages.feedback import Withdrawal
 from sentally.messages.label_log import LabelRecord, decode_record
 
+PAGE_BYTES = 16384
+
 # When rows are deleted or resized, SQLite moves their neighbours and leaves copies behind, `secure_delete` or not. So a
 # record's bytes, with its text, are in a row that is only ever appended or overwritten at the same size.
-_SCHEMA = """
+_SCHEMA = f"""
 PRAGMA secure_delete = ON;
-PRAGMA page_size = 16384;
+PRAGMA page_size = {PAGE_BYTES};
 PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
 CREATE TABLE IF NOT EXISTS bodies (body INTEGER PRIMARY KEY, value BLOB);
 CREATE TABLE IF NOT EXISTS records (
     body INTEGER PRIMARY KEY, id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, partition INTEGER, offset INTEGER,
-    audit INTEGER, UNIQUE (id, labeler)
+    sent_at INTEGER, audit INTEGER, UNIQUE (id, labeler)
 );
 CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, label) WHERE label IS NOT NULL;
 CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
 """
+_ROWS_AT_ONCE = 100
 _WHOLE = "records JOIN bodies USING (body)"
 _ROOM_TO_GROW = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
 
@@ -59,11 +62,11 @@ class Store:
             if len(value) > size:
                 body = newest = newest + 1
                 appended.append((body, value + _ROOM_TO_GROW))
-            rows.append((body, *key, record.label, *record.order, record.audit))
+            rows.append((body, *key, record.label, *record.order, record.sent_at, record.audit))
         with self._writing():
             self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
-            self._db.executemany("INSERT INTO bodies VALUES (?, ?)", appended)
-            self._db.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+            self._insert("bodies", appended)
+            self._insert("records", rows)
 
     def opinions(self, ids: Collection[str]) -> dict[str, Opinions]:
         """Every record of these reviews. Each id is in the result."""
@@ -73,11 +76,15 @@ class Store:
             found[record.id][record.labeler] = record
         return found
 
-    def matching(self, withdrawal: Withdrawal, partition: int, limit: int) -> list[LabelRecord]:
-        """The live labels that a withdrawal takes back when it arrives through this partition."""
+    def matching(self, withdrawal: Withdrawal, limit: int) -> list[LabelRecord]:
+        """The live labels that a withdrawal takes back. Should it be read again one day, later ones are spared."""
         column, value = ("id", withdrawal.id) if withdrawal.id else ("labeler", withdrawal.labeler)
-        condition = f"WHERE {column} = ? AND label IS NOT NULL AND labeled_at >= ? AND partition % ? = ? LIMIT ?"
-        return self._records(condition, value, withdrawal.since or 0, withdrawal.partitions, partition, limit)
+        return self._records(
+            f"WHERE {column} = ? AND label IS NOT NULL AND labeled_at >= ? AND partition % ? = ?"
+            " AND (offset < ? OR sent_at < ?) LIMIT ?",  # offsets start over if the feedback topic is recreated
+            *(value, withdrawal.since or 0, withdrawal.partitions, withdrawal.partition),
+            *(withdrawal.offset, withdrawal.sent_at, limit),
+        )
 
     def newest_audited(self, limit: int) -> list[LabelRecord]:
         return self._records("WHERE audit AND label IS NOT NULL ORDER BY labeled_at DESC LIMIT ?", limit)
@@ -103,8 +110,7 @@ class Store:
     def commit(self, notes: dict[str, Any]) -> None:
         """Makes the records and these notes durable together."""
         with self._writing():
-            rows = [(name, orjson.dumps(value)) for name, value in notes.items()]
-            self._db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
+            self._insert("notes", [(name, orjson.dumps(value)) for name, value in notes.items()])
             self._db.commit()
 
     def close(self) -> None:
@@ -120,6 +126,13 @@ class Store:
             except sqlite3.Error:
                 self._db.close()
                 raise
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        """Many rows to a statement, since `executemany` would have to win the GIL back after each."""
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[first : first + _ROWS_AT_ONCE]
+            marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
 
     def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
         """The row and size of each stored record of these reviews, by key."""

@@ -1,6 +1,7 @@
 """Consumers, producers and admin clients, each closed when its `with` block ends."""
 
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -110,6 +111,8 @@ class _Producer(KafkaProducer):
 
 
 def _close(close: Callable[[], None]) -> None:
+    if sys.is_finalizing():  # a thread started now would never run
+        return
     with suppress(KafkaError, RuntimeError):  # the latter if a call that timed out is still polling
         within(CLOSE_SECONDS, close)
 

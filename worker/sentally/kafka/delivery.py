@@ -14,6 +14,8 @@ from sentally.settings import Kafka
 
 Offsets = Mapping[TopicPartition, int]
 
+IN_BULK = {"batch_size": 900_000, "linger_ms": 1000}
+_FRAMING_BYTES = 20
 TRANSACTION_SECONDS = 10  # the longest that a dead replica's open transaction holds readers back
 
 
@@ -28,6 +30,26 @@ def acknowledged(sent: Iterable[Sent], seconds: float = DELIVERY_SECONDS + 1) ->
     """
     deadline = time.monotonic() + seconds
     return [future.get(timeout=max(deadline - time.monotonic(), 0)) for future in sent]
+
+
+def send_all(
+    producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes]], partition: int | None = None
+) -> list[Sent]:
+    """Sends values with their keys through an `IN_BULK` producer, one full batch at a time.
+
+    While a second batch is queued, the client wakes its network thread for each record, which doubles its cost.
+    """
+    sent: list[Sent] = []
+    queued = 0
+    for value, key in messages:
+        size = len(value) + len(key) + _FRAMING_BYTES
+        if (queued := queued + size) > IN_BULK["batch_size"]:
+            producer.flush(DELIVERY_SECONDS)
+            queued = size
+        sent.append(producer.send(topic, value, key, partition=partition))
+    if sent:
+        producer.flush(DELIVERY_SECONDS)
+    return sent
 
 
 def committable(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:

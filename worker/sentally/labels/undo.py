@@ -20,7 +20,7 @@ class Effect:
 def rehearse(withdrawal: Withdrawal, scratch: Store) -> Effect:
     """Carries a withdrawal out on a command's own copy of the records."""
     effect = Effect()
-    while taken := scratch.matching(withdrawal, 0, BATCH_LABELS):
+    while taken := scratch.matching(withdrawal, BATCH_LABELS):
         ids = {record.id for record in taken}
         before = scratch.opinions(ids)
         retractions = [record._replace(label=None, text=None) for record in taken]

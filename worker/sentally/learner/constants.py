@@ -16,12 +16,14 @@ CALIBRATION_LABELS = 2000
 
 
 class ConstantsKeeper:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, in_log: bool = True) -> None:
+        """`in_log` says whether the model's constants are the log's last, and not a replica's own stand-ins."""
         self._model = model
         self._recipe = model.recipe.fingerprint()
-        self._written = model.constants
+        self._written = model.constants if in_log else None
         self._refreshed_at = -math.inf
-        self._counts_changed = self._audits_changed = any(model.label_counts.values())  # the last learner may owe both
+        # The last learner may have left both undone.
+        self._counts_changed = self._audits_changed = not in_log or any(model.label_counts.values())
 
     @property
     def due(self) -> bool:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from kafka import ConsumerGroupMetadata, KafkaProducer
 from kafka.consumer.fetcher import ConsumerRecord
 
-from sentally import clock, metrics
+from sentally import metrics
 from sentally.follower.replica import Replica
 from sentally.kafka.clients import MAX_VALUE_BYTES
-from sentally.kafka.delivery import commit_transaction
+from sentally.kafka.delivery import commit_transaction, send_all
 from sentally.learner.constants import ConstantsKeeper
 from sentally.learner.inbox import Inbox
 from sentally.learner.judge import Decisions, Judge
@@ -56,7 +56,7 @@ class Term:
         with replica.served.reading() as (served_model, version):
             model = served_model.copy()
         self.version = version  # the store must have reached it before each step
-        self._judge, self._constants = Judge(model), ConstantsKeeper(model)
+        self._judge, self._constants = Judge(model), ConstantsKeeper(model, in_log=not replica.constants_are_foreign)
 
     def has_work(self, inbox: Inbox) -> bool:
         return bool(inbox.waiting) or self._constants.due or inbox.offsets() != inbox.committed
@@ -93,11 +93,10 @@ class Term:
 
     def _withdraw(self, withdrawal: Withdrawal, record: ConsumerRecord) -> Batch:
         """A large one takes several transactions, and stays at the head of the inbox until the last."""
-        sent_at = min(record.timestamp, clock.now())
-        place = record.partition, record.offset
+        place, sent_at = (record.partition, record.offset), withdrawal.sent_at
         drafts = [
             LabelRecord(live.id, live.labeler, None, None, max(sent_at, live.labeled_at + 1), *place, sent_at)
-            for live in self._store.matching(withdrawal, record.partition, BATCH_RETRACTIONS)
+            for live in self._store.matching(withdrawal, BATCH_RETRACTIONS)
         ]
         if len(drafts) == BATCH_RETRACTIONS:
             return Batch(drafts=drafts)
@@ -111,9 +110,9 @@ class Term:
         if not records and offsets == inbox.committed:
             return
         self._producer.begin_transaction()
-        send = self._producer.send
-        sent = [send(self._topics.dead_letters, *self._reader.dead_letter(*refusal)) for refusal in batch.refused]
-        sent += [send(self._topics.labels, record.encode(), record.key, partition=0) for record in records]
+        letters = (self._reader.dead_letter(*refusal) for refusal in batch.refused)
+        sent = send_all(self._producer, self._topics.dead_letters, letters)
+        sent += send_all(self._producer, self._topics.labels, ((it.encode(), it.key) for it in records), partition=0)
         receipts = commit_transaction(self._producer, sent, offsets, self._member)
         inbox.committed = offsets
         if records:

@@ -43,7 +43,11 @@ class Withdrawal:
     id: str | None
     labeler: str | None
     since: int | None
-    partitions: int
+    partitions: int = 1
+    # Where and when it arrived. The defaults stand for one that comes after everything.
+    partition: int = 0
+    offset: int = 2**63 - 1
+    sent_at: int = 0
 
 
 class _NoSuchClass(Exception):
@@ -54,7 +58,7 @@ class FeedbackReader:
     def __init__(self, settings: Settings) -> None:
         self._labels = settings.model.labels
         self._stars = settings.feedback.stars
-        self._label_map = {name.strip().casefold(): label for name, label in settings.feedback.label_map.items()}
+        self._label_map = {_spelling(name): label for name, label in settings.feedback.label_map.items()}
         self._written_paths = {name: getattr(settings.feedback, name) for name in FIELDS}
         self._user_paths = {name: parse_path(path) for name, path in self._written_paths.items()}
         self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
@@ -72,7 +76,7 @@ class FeedbackReader:
         if is_deletion(message):
             return None
         if command == Command.WITHDRAW:
-            return _withdrawal(message)
+            return _withdrawal(record, message)
         try:
             draft = self._draft(record, self._pick(message, command), own=command is not None)
         except _NoSuchClass:
@@ -102,14 +106,13 @@ class FeedbackReader:
         label = None if fields["label"] is None else self._label(fields["label"], own)
         title, text = fields.get("title"), fields.get("text")
         text = None if UNAVAILABLE in (title, text) else whole_text(title, text)
-        now = clock.now()
-        sent_at = record.timestamp if 0 <= record.timestamp < now else now
+        sent_at = _sent_at(record)
         return LabelRecord(
             id=self._review_id(fields.get("id"), text),
             labeler=_labeler(fields.get("labeler")),
             label=label,
             text=text if label else None,
-            labeled_at=min(_labeled_at(fields.get("labeled_at"), sent_at), now),
+            labeled_at=_labeled_at(fields.get("labeled_at"), sent_at),
             partition=record.partition,
             offset=record.offset,
             sent_at=sent_at,
@@ -127,7 +130,7 @@ class FeedbackReader:
     def _label(self, given: Any, own: bool) -> str:
         if isinstance(given, dict | list):
             raise Refused(Reason.INVALID_FIELD, f"{self._written_paths['label']} holds more than one plain value")
-        name = str(given).strip().casefold().removesuffix(".0")
+        name = _spelling(given)
         if not own and name in self._label_map:
             name = self._label_map[name]
         elif not own and self._stars and name in STARS:
@@ -138,6 +141,10 @@ class FeedbackReader:
             return label
         hint = "; feedback.stars or feedback.label_map can say what it means" if name.isdecimal() else ""
         raise Refused(Reason.UNKNOWN_LABEL, f"the label is not one of {', '.join(self._labels)}{hint}")
+
+
+def _spelling(label: Any) -> str:
+    return str(label).strip().casefold().removesuffix(".0")
 
 
 def _command(record: ConsumerRecord) -> str | None:
@@ -155,9 +162,16 @@ def _labeler(given: Any) -> str:
     return str(given)
 
 
-def _labeled_at(given: Any, otherwise: int) -> int:
+def _sent_at(record: ConsumerRecord) -> int:
+    now = clock.now()
+    return record.timestamp if 0 <= record.timestamp < now else now
+
+
+def _labeled_at(given: Any, sent_at: int) -> int:
+    """A time in the future gives way to the record's own. As "now", it would beat the feedback queued behind it."""
     try:
-        return otherwise if given is None else max(clock.parse_time(given), 0)
+        labeled_at = sent_at if given is None else max(clock.parse_time(given), 0)
+        return labeled_at if labeled_at <= clock.now() else sent_at
     except ValueError:
         raise Refused(Reason.INVALID_FIELD, "labeled_at is neither ISO 8601 nor a count since 1970") from None
 
@@ -168,12 +182,12 @@ def _audit(given: Any) -> bool:
     return bool(given)
 
 
-def _withdrawal(message: dict[str, Any]) -> Withdrawal:
+def _withdrawal(record: ConsumerRecord, message: dict[str, Any]) -> Withdrawal:
     match message:
         case {"id": str() | None, "labeler": str() | None, "since": int() | None, "partitions": int(count), **rest}:
             numbers_fit = 0 < count < 2**31 and abs(message["since"] or 0) < 2**63
             if bool(message["id"]) != bool(message["labeler"]) and numbers_fit and not rest:
-                return Withdrawal(**message)
+                return Withdrawal(**message, partition=record.partition, offset=record.offset, sent_at=_sent_at(record))
     raise Refused(Reason.INVALID_FIELD, "a withdrawal names either one review or one labeler")
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import orjson
@@ -55,7 +56,11 @@ class LabelRecord(NamedTuple):
         return orjson.dumps((self.id, self.labeler))
 
     def encode(self) -> bytes:
-        return orjson.dumps({"format": FORMAT, **self._asdict()})
+        return orjson.dumps(dict(zip(_FIELDS, (FORMAT, *self), strict=True)))
+
+
+_FIELDS = ("format", *LabelRecord._fields)
+_label_fields = itemgetter(*LabelRecord._fields)
 
 
 @dataclass(frozen=True)
@@ -80,6 +85,6 @@ def decode_record(value: bytes | None) -> LabelRecord | ConstantsRecord | None:
                 f"the label log has a record of format {version}, from a newer release; "
                 f"this one reads up to format {FORMAT}, so upgrade Sentally here"
             )
-        return ConstantsRecord(**fields) if "constants" in fields else LabelRecord(**fields)
+        return ConstantsRecord(**fields) if "constants" in fields else LabelRecord._make(_label_fields(fields))
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
