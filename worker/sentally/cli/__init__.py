@@ -1,7 +1,5 @@
 """The `sentally` command. Commands import what they need when they run, so that `--help` is instant."""
 
-import atexit
-import gc
 import io
 import sys
 from importlib import import_module
@@ -10,6 +8,7 @@ import typer
 
 from sentally.cli.labels import labels
 from sentally.errors import SentallyError
+from sentally.memory import tune_for_batches
 from sentally_model.errors import ModelError
 
 COMMANDS = {
@@ -30,8 +29,7 @@ app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # imports and batches make many objects, and hardly any cycles
-    atexit.register(gc.freeze)
+    tune_for_batches()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for reviews under an ASCII locale
     try:

@@ -22,9 +22,9 @@ def run(
     settings = cluster_settings(config, bootstrap_servers, {"state.dir": state_dir, "http.port": http_port})
 
     from sentally.logs import configure_logs
-    from sentally.memory import tune_memory
+    from sentally.memory import tune_for_serving
     from sentally.worker import run_worker
 
     configure_logs(settings.log)
-    tune_memory()
+    tune_for_serving()
     run_worker(settings, stop)

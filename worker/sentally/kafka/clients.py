@@ -14,7 +14,7 @@ from kafka.errors import (
 )
 from kafka.net.compat import KafkaNetClient
 
-from sentally.kafka.batches.seams import cap_batches
+from sentally.kafka.batches.seams import cap_batches, drain_before_fetching
 from sentally.kafka.diagnosis import denials_named, diagnosed, silence_explained
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
@@ -66,6 +66,7 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
     }
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
     cap_batches(consumer)
+    drain_before_fetching(consumer)
     try:
         with denials_named():
             yield consumer

@@ -107,8 +107,17 @@ def _is_legacy(data: bytes) -> bool:
 
 def fetch_ahead(consumer: Any) -> None:
     """Asks for the next records now. A poll that had to wait leaves that to the next poll."""
-    if not consumer._fetcher._completed_fetches:
-        consumer._fetcher.send_fetches()
+    consumer._fetcher.send_fetches()
+
+
+def drain_before_fetching(consumer: Any) -> None:
+    """Without this, a poll overlooks a response that lands just as it sends the next fetch, and sleeps for 100 ms."""
+    fetcher, send_fetches = consumer._fetcher, consumer._fetcher._send_fetches_async
+
+    async def unless_one_waits() -> Any:  # it runs on the network thread, so no response can come in between
+        return [] if fetcher._completed_fetches else await send_fetches()
+
+    fetcher._send_fetches_async = unless_one_waits
 
 
 def cap_batches(consumer: Any) -> None:
