@@ -7,7 +7,6 @@ from typing import IO, Any
 
 import orjson
 from isal import igzip
-from sentally_model.atomic import atomic_write
 
 from sentally import clock
 from sentally.errors import NewerFormat
@@ -16,6 +15,7 @@ from sentally.files.source import read_lines
 from sentally.follower.counting import newest_live
 from sentally.follower.store import Store
 from sentally.messages.label_log import LabelRecord
+from sentally_model.atomic import atomic_write
 
 FORMAT = 1
 DECIDED = ("missed", "predicted", "scores", "recipe", "reported")
