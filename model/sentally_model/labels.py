@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 _SHORT_FORMS = {"pos": "positive", "neg": "negative", "neu": "neutral", "neut": "neutral"}
 _POLARITIES = {"positive": 1, "good": 1, "negative": -1, "bad": -1}
+_DEGREES = {"": 1.0, "very": 2.0, "extremely": 2.0, "strongly": 2.0, "somewhat": 0.5, "slightly": 0.5}
 
 
 def canonical(raw: str) -> str:
@@ -30,5 +31,15 @@ def usual_polarity(label: str) -> int:
     >>> [usual_polarity(label) for label in ("NEG", "neutral", "very_positive", "not good")]
     [-1, 0, 1, 0]
     """
-    name = canonical(label.replace("_", " ").replace("-", " ").casefold().removeprefix("very "))
-    return _POLARITIES.get(name, 0)
+    leaning = usual_leaning(label)
+    return (leaning > 0) - (leaning < 0)
+
+
+def usual_leaning(label: str) -> float:
+    """The polarity with its degree, which puts labels in order.
+
+    >>> [usual_leaning(label) for label in ("Extremely Negative", "negative", "somewhat-positive")]
+    [-2.0, -1.0, 0.5]
+    """
+    degree, _, name = label.replace("_", " ").replace("-", " ").casefold().strip().rpartition(" ")
+    return _DEGREES.get(degree, 0.0) * _POLARITIES.get(canonical(name), 0)

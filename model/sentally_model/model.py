@@ -61,6 +61,7 @@ class Model:
         self._method: Method = (Evidence if recipe.preset == "default" else Textbook)(recipe, counts)
         self._unsettled = 0  # examples learned or unlearned since the constants were refreshed and calibrated
         self._owes_settling = False
+        self._is_fair_sample = False
         self._settling = threading.Lock()
 
     # Reading
@@ -109,8 +110,11 @@ class Model:
 
     # Learning, for the library's user
 
-    def learn(self, texts: AnyTexts, labels: Sequence[str]) -> None:
-        """Learns the examples in a mixed order, the same every time, and calibrates the model on them."""
+    def learn(self, texts: AnyTexts, labels: Sequence[str], *, fair_sample: bool = False) -> None:
+        """Learns the examples in a mixed order, the same every time, and calibrates the model on them.
+
+        With `fair_sample`, each label is taken to be as common in the world as among the examples, however uneven.
+        """
         texts, indexes = self._pair(texts, labels)
         order = np.random.RandomState(0).permutation(len(texts))
         texts = texts.take(order) if isinstance(texts, Texts) else list(map(texts.__getitem__, order.tolist()))
@@ -123,6 +127,7 @@ class Model:
             else:
                 self._teach_block(block, taught, scores, missed)
             self._history.append(keys_of(block.features, taught), taught, missed, scores)
+        self._is_fair_sample = fair_sample
         self._unsettle(len(texts))
 
     def unlearn(self, texts: AnyTexts, labels: Sequence[str]) -> None:
@@ -261,5 +266,6 @@ class Model:
             if self._owes_settling:
                 self.refresh()
                 scores, labels = self._history.recent()
-                self._constants = calibration.calibrated(self._constants, scores, labels, calibration.tempered(labels))
+                weights = np.ones(len(labels)) if self._is_fair_sample else calibration.tempered(labels)
+                self._constants = calibration.calibrated(self._constants, scores, labels, weights)
                 self._unsettled, self._owes_settling = 0, False

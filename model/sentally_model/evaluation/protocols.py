@@ -32,10 +32,11 @@ class Evaluation:
     windows: list[Point] = field(default_factory=list)
 
 
-def train(recipe: Recipe, examples: Examples) -> Model:
+def train(recipe: Recipe, examples: Examples, fair_sample: bool = False) -> Model:
+    """`fair_sample`, here and below, is that of `Model.learn`."""
     model = Model(recipe)
     for texts, labels in examples():
-        model.learn(texts, labels)
+        model.learn(texts, labels, fair_sample=fair_sample)
     return model
 
 
@@ -47,22 +48,22 @@ def score(model: Model, examples: Examples, measures: Measures | None = None) ->
     return measures
 
 
-def cross_validate(recipe: Recipe, examples: Examples, k: int) -> Evaluation:
+def cross_validate(recipe: Recipe, examples: Examples, k: int, fair_sample: bool = False) -> Evaluation:
     """Every example is tested once, by a model that learned the other folds."""
     measures, accuracies = Measures(recipe.labels), []
     for taught, tested in folds(examples, k):
         right, seen = measures.right, measures.examples
-        model = train(recipe, taught)
+        model = train(recipe, taught, fair_sample)
         score(model, tested, measures)
         if measures.examples > seen:
             accuracies.append((measures.right - right) / (measures.examples - seen))
     return Evaluation(measures, model, fold_accuracies=accuracies)
 
 
-def hold_out(recipe: Recipe, examples: Examples, shares: tuple[int, int, int]) -> Evaluation:
+def hold_out(recipe: Recipe, examples: Examples, shares: tuple[int, int, int], fair_sample: bool = False) -> Evaluation:
     """Learns the train part, and measures the dev and the test part."""
     taught, dev, test = split(examples, shares)
-    model = train(recipe, taught)
+    model = train(recipe, taught, fair_sample)
     return Evaluation(score(model, test), model, dev=score(model, dev) if shares[1] else None)
 
 
@@ -80,7 +81,7 @@ def stream(model: Model, examples: Examples, count: int) -> Evaluation:
     return Evaluation(measures, model, windows=windows)
 
 
-def learning_curve(model: Model, examples: Examples, count: int) -> list[Point]:
+def learning_curve(model: Model, examples: Examples, count: int, fair_sample: bool = False) -> list[Point]:
     """Accuracy on a held-out fifth of `count` examples, or on 5,000, as the model learns the rest. Changes it."""
     taught, tested = split(examples, [max(4, count // _MOST_TESTED_FOR_A_CURVE - 1), 1])
     held = list(tested())
@@ -93,7 +94,7 @@ def learning_curve(model: Model, examples: Examples, count: int) -> list[Point]:
     marks = {digit * 10**power for power in range(1, 10) for digit in (1, 2, 5)}
     curve, seen = [point(0)], 0
     for (texts, labels), seen in cut_at(taught(), marks):
-        model.learn(texts, labels)
+        model.learn(texts, labels, fair_sample=fair_sample)
         if seen in marks:
             curve.append(point(seen))
     return curve if seen == curve[-1].learned else [*curve, point(seen)]

@@ -56,6 +56,7 @@ def test_the_seed_alone_decides_the_result_and_a_report_does_not_change_it(revie
         (["--folds", 5, "--model", "m"], "choose one of"),
         (["--split", "80/30"], "add up to 100"),
         (["--folds", 5, "--keep-order"], "only applies to --stream"),
+        (["--stream", "--fair-sample"], "only applies to --folds"),
         (["--model", "m", "--alpha", 2], "has its own settings"),
         (["--folds", 5, "--label-map", "1"], "1=negative"),
     ],
@@ -70,3 +71,15 @@ def test_options_that_would_be_ignored_or_make_no_sense_are_refused(reviews, opt
 def test_too_few_examples_are_refused(tmp_path, options):
     with pytest.raises(BadFile, match="2 examples"):
         sentally("evaluate", write_rows(tmp_path / "a.jsonl", made_up_reviews(1)), *options)
+
+
+def test_a_fair_sample_of_mostly_praise_makes_models_that_expect_praise(tmp_path):
+    rows = [{"text": f"item {at % 7}", "stars": 5 if at % 20 else 1} for at in range(2000)]
+    path = write_rows(tmp_path / "a.jsonl", rows)
+    assert "95% of the examples are positive" in sentally("train", path, "-m", tmp_path / "even").stderr
+    assert "95% of" not in sentally("train", path, "-m", tmp_path / "fair", "--fair-sample").stderr
+    assert output("evaluate", path, "-m", tmp_path / "even")["log_loss"] > 0.5
+    for options in (["-m", tmp_path / "fair"], ["--folds", 2, "--fair-sample"], ["--split", "50/50", "--fair-sample"]):
+        report = output("evaluate", path, *options)
+        assert report["accuracy"] == pytest.approx(0.95)
+        assert report["log_loss"] < 0.3

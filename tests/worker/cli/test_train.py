@@ -60,9 +60,16 @@ def test_no_input_or_earlier_model_is_lost(three_labels, tmp_path):
     before = three_labels.read_bytes()
     assert sentally("train", three_labels, "-m", three_labels).exit_code == 2
     assert sentally("train", three_labels, "-m", tmp_path / "no" / "m").exit_code == 2
+    assert sentally("train", "-m", three_labels, write_rows(tmp_path / "b.jsonl", made_up_reviews())).exit_code == 2
+    (tmp_path / "m").write_bytes(before)
     with pytest.raises(BadFile):
-        sentally("train", tmp_path / "gone.csv", "-m", three_labels)
-    assert three_labels.read_bytes() == before
+        sentally("train", tmp_path / "gone.csv", "-m", tmp_path / "m")
+    assert three_labels.read_bytes() == (tmp_path / "m").read_bytes() == before
+
+
+@pytest.mark.parametrize(("rows", "warned"), [("a,pos\n", True), ("a,pos\nb,neg\n", False)])
+def test_it_says_that_one_label_alone_teaches_nothing(tmp_path, rows, warned):
+    assert ("One label alone" in sentally("train", "-", "-m", tmp_path / "m", stdin=rows).stderr) == warned
 
 
 def test_a_file_sorted_by_label_trains_as_well_as_a_shuffled_one(corpus, tmp_path, monkeypatch):

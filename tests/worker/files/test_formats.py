@@ -103,6 +103,15 @@ def test_folders_name_their_labels_and_unlabelled_ones_are_counted(tmp_path):
     assert skipped(tmp_path) == ["1, first at file 3: no label"]
 
 
+def test_a_corpus_with_train_and_test_folders_is_not_read_as_those_two_labels(tmp_path):
+    for part in ("train", "test"):
+        (tmp_path / part / "pos").mkdir(parents=True)
+        for name in ("pos/1.txt", "urls_pos.txt", "urls_neg.txt"):
+            (tmp_path / part / name).write_text("good")
+    with pytest.raises(BadFile, match=r"one level down.*train"):
+        examples(tmp_path)
+
+
 def test_the_uci_file_with_stray_quotes_has_all_its_rows(corpus):
     path = corpus("uci/imdb_labelled.txt")
     expected = [line.rsplit("\t", 1)[0] for line in path.read_bytes().decode().rstrip("\n").split("\n")]
@@ -152,6 +161,12 @@ def test_columns_can_be_named_by_number_name_or_path(save):
     )
     nested = json.dumps([{"data": {"body": text}, "label": [label]} for text, label in expected])
     assert examples(save("c.json", nested), text_column="data.body") == expected
+
+
+def test_with_numbered_columns_a_review_is_not_taken_for_the_header(save):
+    rows = "1,Wow,a\n0,Meh,b\n1,Liked,c\n0,Hm,d\n"
+    assert texts(save("bare.csv", rows), text_column="3") == list("abcd")
+    assert texts(save("headed.csv", f"Export,,\nlabel,x,y\n{rows}"), text_column="3") == list("abcd")
 
 
 @pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])

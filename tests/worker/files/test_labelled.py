@@ -36,6 +36,8 @@ def meanings(path, labels=None, **options):
         (["Positive", " NEG ", "pos", "Neutral."], [POS, NEG, POS, NEU]),
         ([0, 1, "1.0", "1e0"], [NEG, POS, POS, POS]),
         ([True, False, "TRUE", "no"], [POS, NEG, POS, NEG]),
+        (["Positiv", "négatif", "neutro"], [POS, NEG, NEU]),
+        (["★☆☆☆☆", "★★★", "★★★★★", "⭐️⭐️⭐️⭐️"], [NEG, None, POS, POS]),
         ([-1, 0, "+1"], [NEG, NEU, POS]),
         ([0, 2, 4], [NEG, NEU, POS]),
         ([1, 2, 3, 4, "5.0", "4,5", "1 star"], [NEG, NEG, None, POS, POS, POS, NEG]),
@@ -61,6 +63,8 @@ def test_a_label_map_settles_all_or_part_of_a_scheme(labelled):
     assert meanings(labelled([0, 1, 3, 5]), label_map={"0": "skip", "3": "neutral"}) == [None, NEG, NEU, POS]
     with pytest.raises(BadFile, match="the labels 0 are ambiguous"):
         meanings(labelled([0, 1]), label_map={"1": "negative"})
+    with pytest.raises(BadFile, match="the labels 0, 1 are ambiguous"):
+        meanings(labelled([0, 1, 2, 3, 4]), label_map={"2": "neutral", "3": "positive", "4": "positive"})
     with pytest.raises(BadFile, match="'postive' is not one of"):
         meanings(labelled([1, 2]), label_map={"1": "negative", "2": "postive"})
 
@@ -75,9 +79,16 @@ def test_fixed_labels_take_what_folds_onto_them(labelled):
 @pytest.mark.parametrize(
     ("counts", "labels"),
     [
-        ({POS: 10, NEG: 10, "postive": 30, "nuetral": 10, "lol": 1}, (NEG, POS)),
+        ({POS: 10, NEG: 10, "postive": 30, "nuetral": 10, "lol": 1, "good": 1}, (NEG, POS)),
         ({POS: 10, NEG: 10, "mixed": 6}, (NEG, POS, "mixed")),
         ({"happy": 20, "unhappy": 10, "hapy": 2}, ("happy", "unhappy")),
+        ({"happy": 60, "unhappy": 10}, ("happy", "unhappy")),
+        ({"label_1": 60, "label_0": 10}, ("label_0", "label_1")),
+        ({"good": 1, "bad": 1}, ("bad", "good")),
+        (
+            {POS: 900, "very positive": 90, "somewhat positive": 90, "somewhat negative": 9, "very negative": 5},
+            ("very negative", "somewhat negative", "somewhat positive", POS, "very positive"),
+        ),
         ({NEG: 3}, (NEG, POS)),
     ],
 )

@@ -4,7 +4,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentally.cli.file_options import Files, Seed, open_labelled, parse_split, refuse_as_output, with_file_options
+from sentally.cli.file_options import (
+    FairSample,
+    Files,
+    Seed,
+    note_imbalance,
+    open_labelled,
+    parse_split,
+    refuse_as_output,
+    with_file_options,
+)
 from sentally.cli.model_options import ModelOptions, Plan, with_model_options
 from sentally.cli.output import Json, print_json
 from sentally.files.rows import BadFile, FileOptions
@@ -39,6 +48,7 @@ def evaluate(
     ] = False,
     untrained: Annotated[bool, typer.Option("--untrained", help="The lexicon alone.", rich_help_panel=_PANEL)] = False,
     keep_order: Annotated[bool, typer.Option("--keep-order", help="With --stream: do not mix the rows.")] = False,
+    fair_sample: FairSample = False,
     seed: Seed = 0,
     json: Json = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
@@ -48,7 +58,10 @@ def evaluate(
 ) -> None:
     """Measure accuracy and calibration on labelled files."""
     _check_choice(model, folds, split, stream, untrained, keep_order, model_options)
-    protocol = _Protocol(model, folds, parse_split(split) if split else None, stream, None if keep_order else seed)
+    if fair_sample and not (folds or split):
+        raise typer.BadParameter("it only applies to --folds and --split", param_hint="--fair-sample")
+    shares = parse_split(split) if split else None
+    protocol = _Protocol(model, folds, shares, stream, fair_sample, None if keep_order else seed)
     if report:
         refuse_as_output(report, [*files, model] if model else files, "--report")
 
@@ -59,10 +72,12 @@ def evaluate(
     plan = Plan(loaded.recipe, loaded.recipe.labels) if loaded else model_options.load()
     with open_labelled(files, file_options, plan.fixed_labels, protocol.seed) as data:
         start = loaded or Model(plan.recipe(data.labels))
+        if folds or split:
+            note_imbalance(data, start.recipe.preset, fair_sample)
         findings = Findings(protocol.describe(), data.summaries, protocol.run(start, data))
         _print(findings, json)
         if report:
-            _write_page(report, findings, start, data)
+            _write_page(report, findings, start, data, fair_sample)
 
 
 def _check_choice(
@@ -89,10 +104,12 @@ class _Protocol:
     folds: int | None
     shares: tuple[int, int, int] | None
     stream: bool
+    fair_sample: bool
     seed: int | None
 
     def describe(self) -> str:
         order = "in the files' order" if self.seed is None else f"seed {self.seed}"
+        order += ", as a fair sample" if self.fair_sample else ""
         if self.folds:
             return f"{self.folds} stratified folds, {order}"
         if self.shares:
@@ -113,12 +130,12 @@ class _Protocol:
         with progress("Evaluating", len(data)) as advance:
             examples = watched(data.examples, lambda rows: advance(rows // passes))
             if self.folds:
-                return protocols.cross_validate(start.recipe, examples, self.folds)
+                return protocols.cross_validate(start.recipe, examples, self.folds, self.fair_sample)
             if self.stream:
                 return protocols.stream(start, examples, len(data))
             if not self.shares:
                 return protocols.Evaluation(protocols.score(start, examples), start)
-            evaluation = protocols.hold_out(start.recipe, examples, self.shares)
+            evaluation = protocols.hold_out(start.recipe, examples, self.shares, self.fair_sample)
         if not evaluation.measures.examples:
             raise BadFile(f"{len(data):,} examples leave none for the test part. Use --folds.")
         return evaluation
@@ -133,7 +150,7 @@ def _print(findings: "Findings", json: bool) -> None:
         print_findings(findings)
 
 
-def _write_page(path: Path, findings: "Findings", start: "Model", data: "LabelledFiles") -> None:
+def _write_page(path: Path, findings: "Findings", start: "Model", data: "LabelledFiles", fair_sample: bool) -> None:
     from sentally.report.page import page
     from sentally.terminal import printable, progress, stderr
     from sentally_model.evaluation.examples import watched
@@ -141,6 +158,6 @@ def _write_page(path: Path, findings: "Findings", start: "Model", data: "Labelle
 
     with progress("Drawing the learning curve", len(data)) as advance:
         examples = watched(data.examples, lambda rows: advance(rows // 2))
-        curve = findings.evaluation.windows or learning_curve(start.copy(), examples, len(data))
+        curve = findings.evaluation.windows or learning_curve(start.copy(), examples, len(data), fair_sample)
     path.write_text(page(findings, curve), encoding="utf-8", errors="replace")
     stderr.print(printable(f"Wrote {path}."))

@@ -20,6 +20,12 @@ Files = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are mixed.")]
+FairSample = Annotated[
+    bool, typer.Option("--fair-sample", help="Each label is as common in new reviews as it is in these files.")
+]
+
+_LEAD_WORTH_A_NOTE = 4
+_DATA_FILE = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 
 
 def _option(metavar: str, help_: str) -> Any:
@@ -60,13 +66,27 @@ def open_labelled(
     return files
 
 
+def note_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> None:
+    """Says how a model that learns these files will treat a label that far outnumbers the others."""
+    from sentally.terminal import printable, stderr
+
+    (label, most), *others = data.counts.most_common(2)
+    if not others:
+        stderr.print("One label alone teaches a model next to nothing: add examples of the others.")
+    elif most > _LEAD_WORTH_A_NOTE * others[0][1] and preset == "default" and not fair_sample:
+        note = f"{most / len(data):.0%} of the examples are {label}, and the model will not assume so of new reviews."
+        stderr.print(printable(f"{note} If they are like these, --fair-sample makes it more accurate."))
+
+
 def refuse_as_output(output: Path, inputs: Sequence[Path], option: str) -> None:
-    """Finds out before the work is done that its result could not be written, or would replace an input."""
+    """Finds out before the work is done that its result could not be written, or would replace reviews."""
     if output.is_dir() or not output.parent.is_dir():
         problem = f"{output} is a folder" if output.is_dir() else f"there is no folder {output.parent}"
         raise typer.BadParameter(problem, param_hint=option)
     if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
         raise typer.BadParameter(f"writing {output} would replace a file that is to be read", param_hint=option)
+    if output.exists() and _DATA_FILE.search(output.name):  # as after `--model *.csv`
+        raise typer.BadParameter(f"writing {output} would replace what looks like a file of reviews", param_hint=option)
 
 
 def parse_split(split: str) -> tuple[int, int, int]:

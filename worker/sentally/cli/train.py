@@ -1,9 +1,18 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sentally.cli.file_options import Files, Seed, open_labelled, refuse_as_output, with_file_options
+from sentally.cli.file_options import (
+    FairSample,
+    Files,
+    Seed,
+    note_imbalance,
+    open_labelled,
+    refuse_as_output,
+    with_file_options,
+)
 from sentally.cli.model_options import ModelOptions, with_model_options
 from sentally.files.rows import FileOptions
 
@@ -16,6 +25,7 @@ def train(
     keep_order: Annotated[
         bool, typer.Option("--keep-order", help="Learn as a worker would: in the files' order, with no calibration.")
     ] = False,
+    fair_sample: FairSample = False,
     seed: Seed = 0,
     *,
     model_options: ModelOptions,
@@ -26,11 +36,15 @@ def train(
     from sentally_model import Model
     from sentally_model.evaluation.examples import watched
 
+    if keep_order and fair_sample:
+        raise typer.BadParameter("it needs the calibration that --keep-order leaves out", param_hint="--fair-sample")
     refuse_as_output(model, files, "--model")
     plan = model_options.load()
     with open_labelled(files, file_options, plan.fixed_labels, None if keep_order else seed) as data:
         trained = Model(plan.recipe(data.labels))
-        learn = trained.teach if keep_order else trained.learn
+        learn = trained.teach if keep_order else partial(trained.learn, fair_sample=fair_sample)
+        if not keep_order:
+            note_imbalance(data, trained.recipe.preset, fair_sample)
         with progress("Learning", len(data)) as advance:
             for texts, labels in watched(data.examples, advance)():
                 learn(texts, labels)

@@ -1,12 +1,21 @@
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentally.cli.file_options import Files, Seed, open_labelled, parse_split, with_file_options
+from sentally.cli.file_options import (
+    FairSample,
+    Files,
+    Seed,
+    note_imbalance,
+    open_labelled,
+    parse_split,
+    with_file_options,
+)
 from sentally.cli.model_options import ModelOptions, with_model_options
 from sentally.files.rows import BadFile, FileOptions
 
@@ -27,6 +36,7 @@ def tune(
     files: Files,
     dev: Annotated[Path | None, typer.Option(metavar="FILE", help="Choose on this file, and split nothing.")] = None,
     split: Annotated[str, typer.Option(metavar="80/10/10", help="Train, dev and test parts.")] = "80/10/10",
+    fair_sample: FairSample = False,
     seed: Seed = 0,
     *,
     model_options: ModelOptions,
@@ -37,9 +47,11 @@ def tune(
     from sentally_model.evaluation import examples, protocols
 
     shares, plan = parse_split(split), model_options.load()
+    train = partial(protocols.train, fair_sample=fair_sample)
     with ExitStack() as stack:
         data = stack.enter_context(open_labelled(files, file_options, plan.fixed_labels, seed))
         recipe = plan.recipe(data.labels)
+        note_imbalance(data, recipe.preset, fair_sample)
         taught, held, test = examples.split(data.examples, shares)
         if dev:
             taught, held = data.examples, stack.enter_context(open_labelled([dev], file_options, data.labels)).examples
@@ -48,14 +60,14 @@ def tune(
 
         if dev or len(data) * shares[1] >= 100 * LEAST_DEV_EXAMPLES:
             basis = str(dev or "the dev part")
-            trials = _search(recipe, lambda each: protocols.score(protocols.train(each, taught), held))
+            trials = _search(recipe, lambda each: protocols.score(train(each, taught), held))
         else:  # so small a dev part would choose mostly by luck
             basis, taught = f"{FOLDS} folds of the train and dev parts", _joined(taught, held)
-            trials = _search(recipe, lambda each: protocols.cross_validate(each, taught, FOLDS).measures)
+            trials = _search(recipe, lambda each: protocols.cross_validate(each, taught, FOLDS, fair_sample).measures)
         best = [trial for trial in trials if trial.kept][-1].recipe
         print_trials(trials, basis)
         if not dev:
-            print_test([protocols.score(protocols.train(each, taught), test) for each in dict.fromkeys([recipe, best])])
+            print_test([protocols.score(train(each, taught), test) for each in dict.fromkeys([recipe, best])])
         print_settings(best)
 
 

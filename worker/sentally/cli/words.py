@@ -9,7 +9,7 @@ from sentally.cli.output import Json, print_json
 def words(
     model: Annotated[Path, typer.Option("--model", "-m", metavar="FILE", help="A trained model.")],
     words: Annotated[
-        list[str] | None, typer.Argument(metavar="WORD", help='Such as great, NOT_good or "waste of time".')
+        list[str] | None, typer.Argument(metavar="WORD", help='Such as great, NOT_good or "customer service".')
     ] = None,
     top: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="How many words for each label.")] = 10,
     json: Json = False,

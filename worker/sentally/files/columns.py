@@ -18,7 +18,7 @@ USUAL_NAMES = {
     ),
     "id": ("id", "review id"),
 }
-_MOST_NAMES_SHOWN = 12
+_MOST_NAMES_SHOWN = 40
 
 
 @dataclass(frozen=True)

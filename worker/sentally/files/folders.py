@@ -7,14 +7,19 @@ from pathlib import Path
 from sentally.files.rows import BadFile, Row, Rows
 from sentally.files.source import MAX_ROW_CHARACTERS, read_lines
 
+_LABEL_FOLDERS = ("pos", "neg", "positive", "negative")
+
 
 def read_folder(folder: Path, encoding: str) -> Rows:
     """A review's id is its path inside the folder."""
     try:
         subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
         files = {subfolder.name: names for subfolder in subfolders if (names := _text_files(subfolder))}
+        nested = [path for path in subfolders if any((path / name).is_dir() for name in _LABEL_FOLDERS)]
     except OSError as error:
         raise BadFile(f"Cannot read {error.filename}: {error.strerror}.") from None
+    if nested:
+        raise BadFile(f"{folder} has its labels' folders one level down. Name the part to read, such as {nested[-1]}.")
     if not files:
         raise BadFile(f"{folder} has no subfolders, such as pos/ and neg/, with a .txt file for each review.")
     return Rows(_rows(folder, files, encoding), "a folder for each label", "file")

@@ -11,6 +11,7 @@ from sentally.files.rows import NO_TEXT, BadFile, FileOptions, Row
 from sentally.files.schemes import NEGATIVE, POSITIVE, SENTIMENTS, Skipped, find_scheme, spelling
 from sentally.files.source import name_of
 from sentally.files.spool import Spool
+from sentally_model.labels import usual_leaning
 
 MAX_LABEL_VALUES = 1000
 _MOST_REASONS_SHOWN = 8
@@ -48,7 +49,12 @@ class FileSummary:
         for label in in_order(self.used):
             values = ", ".join(sorted(value for value, meaning in self.mapping.items() if meaning == label))
             lines.append(f"  {values} -> {label}: {self.used[label]:,}")
-        return lines + [f"  skipped {reason}" for reason in self.reasons()]
+        return lines + [f"  skipped {reason}" for reason in self.reasons()] + [f"  {hint}" for hint in self.hints()]
+
+    def hints(self) -> list[str]:
+        """What the user can do about the skipped rows."""
+        has_unknown = any(reason.startswith("unknown label") for reason in self.skipped)
+        return ["--label-map VALUE=LABEL says what a value means."] if has_unknown else []
 
     def reasons(self) -> list[str]:
         """The commonest reasons for skipping rows, each with its count and first place."""
@@ -181,14 +187,13 @@ def read_labelled(
 
 
 def in_order(labels: "set[str] | Counter[str]") -> list[str]:
-    """Negative, neutral and positive, and then any others by name."""
-    return [label for label in SENTIMENTS if label in labels] + sorted(set(labels) - set(SENTIMENTS))
+    """Sentiments from the most negative to the most positive, and then any other labels by name."""
+    sentiments = {label for label in labels if label in SENTIMENTS or usual_leaning(label)}
+    return sorted(sorted(sentiments), key=usual_leaning) + sorted(set(labels) - sentiments)
 
 
 def _nothing_usable(summary: FileSummary) -> BadFile:
     if not summary.skipped:
         return BadFile(f"{summary.name} has no rows.")
-    hint = " --label-map VALUE=LABEL says what a value means." if any("unknown" in r for r in summary.skipped) else ""
-    return BadFile(
-        f"{summary.name} has no usable rows ({summary.layout}). Skipped {'; '.join(summary.reasons())}.{hint}"
-    )
+    problem = f"{summary.name} has no usable rows ({summary.layout}). Skipped {'; '.join(summary.reasons())}."
+    return BadFile(" ".join([problem, *summary.hints()]))

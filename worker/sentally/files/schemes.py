@@ -14,7 +14,13 @@ SENTIMENTS = NEGATIVE, NEUTRAL, POSITIVE = ("negative", "neutral", "positive")
 SKIP = "skip"
 NO_LABEL = "no label"
 
-_TRUTH = {"true": POSITIVE, "yes": POSITIVE, "false": NEGATIVE, "no": NEGATIVE}
+# Truth values, and the names in languages so close to English that they would pass for typing errors.
+_OTHER_NAMES = {
+    **dict.fromkeys(["false", "no", "negativ", "negativo", "negativa", "négatif", "negatif", "negatief"], NEGATIVE),
+    **dict.fromkeys(["neutro", "neutra", "neutre", "neutrale", "neutraal", "netral"], NEUTRAL),
+    **dict.fromkeys(["true", "yes", "positiv", "positivo", "positiva", "positif", "positief"], POSITIVE),
+}
+_STARS = re.compile("((?:[★⭐]\ufe0f?)+)☆*")
 BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
 _NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
 
@@ -27,22 +33,25 @@ class Skipped:
 
 
 Scheme = dict[str, str | Skipped]
+_Scale = tuple[float, float, bool]  # the highest negative value, the lowest positive one, and whether they are ratings
 
 
 def spelling(raw: str) -> str:
     """The form that spellings of one value share.
 
-    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1")]
-    ['positive', '5', '4', '3.5', '1']
+    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1", "★★☆☆☆")]
+    ['positive', '5', '4', '3.5', '1', '2']
     """
     value = unicodedata.normalize("NFKC", raw[:100]).strip().casefold().removesuffix(".")
+    if stars := _STARS.fullmatch(value):
+        return str(stars[1].count("★") + stars[1].count("⭐"))
     number = _NUMBER.fullmatch(value)
     return f"{float(number[1].replace(',', '.')):.10g}" if number else value
 
 
 def looks_like_label(raw: str) -> bool:
     value = spelling(raw)
-    return _is_number(value) or value in _TRUTH or fold_label(value, SENTIMENTS) is not None
+    return _is_number(value) or value in _OTHER_NAMES or fold_label(value, SENTIMENTS) is not None
 
 
 def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
@@ -54,8 +63,10 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
     rest = Counter({value: count for value, count in counts.items() if value not in scheme})
     numbers = [value for value in rest if _is_number(value)]
     if sum(count for value, count in counts.items() if _is_number(value)) > rest.total() / 2 and numbers:
+        mapped = {float(value) for value, label in scheme.items() if _is_number(value) and isinstance(label, str)}
         alone = not any(map(_is_number, scheme))
-        scheme |= _number_scheme(sorted(numbers, key=float), alone, labels, file)
+        scale = _scale(mapped | set(map(float, numbers))) if alone or len(numbers) > 1 else None
+        scheme |= _number_scheme(sorted(numbers, key=float), scale, labels, file)
     for value in (value for value in rest if value not in scheme):
         scheme[value] = _word(value, counts, labels)
     return scheme
@@ -71,10 +82,7 @@ def _target(label: str, labels: Sequence[str] | None) -> str | Skipped:
     return folded
 
 
-def _number_scheme(values: list[str], alone: bool, labels: Sequence[str] | None, file: str) -> Scheme:
-    """`alone` says that the user mapped none of the file's numbers."""
-    numbers = set(map(float, values))
-    scale = _scale(numbers) if alone or len(numbers) > 1 else None
+def _number_scheme(values: list[str], scale: _Scale | None, labels: Sequence[str] | None, file: str) -> Scheme:
     if scale is None:
         shown = ", ".join(values[:12]) + (", …" if len(values) > 12 else "")
         example = f"{values[0]}={NEGATIVE},{values[-1]}={POSITIVE}" if len(values) > 1 else f"{values[0]}={POSITIVE}"
@@ -90,8 +98,8 @@ def _number_scheme(values: list[str], alone: bool, labels: Sequence[str] | None,
     return {value: sides[(float(value) >= least_positive) - (float(value) <= top_negative)] for value in values}
 
 
-def _scale(numbers: set[float]) -> tuple[float, float, bool] | None:
-    """The highest negative value, the lowest positive one, and whether they are ratings. None if ambiguous."""
+def _scale(numbers: set[float]) -> _Scale | None:
+    """None if ambiguous. The numbers that the user mapped count too: of 0 to 4, the rest may look like 0 and 1."""
     if numbers in ({0}, {0, 1}):
         return 0, 1, False
     if numbers in ({-1}, {-1, 1}, {-1, 0, 1}):
@@ -114,19 +122,27 @@ def _sentiment(name: str, labels: Sequence[str] | None) -> str | Skipped:
 
 
 def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str | Skipped:
-    if sentiment := _TRUTH.get(value) or fold_label(value, SENTIMENTS):
+    if sentiment := _OTHER_NAMES.get(value) or fold_label(value, SENTIMENTS):
         return _sentiment(sentiment, labels)
     if labels is not None:
         return _not_among(value, labels)
-    far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value] and not _is_number(other)]
-    if meant := _resembles(value, [*SENTIMENTS, *far_commoner]):
+    has_usual_labels = any(map(looks_like_label, counts))
+    least = 5 if has_usual_labels else 2
+    if usual_polarity(value) and (counts[value] >= least or not has_usual_labels):
+        return value
+    far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value]]
+    if meant := _resembles(value, [*SENTIMENTS, *(other for other in far_commoner if _may_be_one_word(value, other))]):
         return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
-    least = 5 if any(map(looks_like_label, counts)) else 2
     if _is_number(value):
         return Skipped(f"unknown label {value!r}, a number among names")
     if counts[value] < max(least, counts.total() / 100):
         return Skipped(f"unknown label {value[:30]!r}, too rare to be a class")
     return value
+
+
+def _may_be_one_word(first: str, second: str) -> bool:
+    """Opposites look alike too: "happy" and "unhappy", "label_0" and "label_1", "very fit" and "very unfit"."""
+    return (first + second).isascii() and (first + second).isalpha() and first[:1] == second[:1]
 
 
 def _not_among(value: str, labels: Sequence[str]) -> Skipped:

@@ -95,7 +95,8 @@ def _with_header(separator: str, sample: _Sample, options: FileOptions, labelled
     numbered = (options.text_column or "").isdecimal()
     for at, (number, names) in enumerate(sample[:_MOST_ROWS_ABOVE_HEADER]):
         columns = find_columns(names, options)
-        if numbered and not _has_usual_name(names):
+        # Without names to go by, a review titled "Liked" would pass for the header, and the rows above it be lost.
+        if numbered and (not _has_usual_name(names) or any(_filled(row) >= _filled(names) for _, row in sample[:at])):
             continue
         if columns.missing(options, labelled) or _is_above_the_table(names, sample[at + 1 :], labelled):
             continue
@@ -104,15 +105,18 @@ def _with_header(separator: str, sample: _Sample, options: FileOptions, labelled
     return None
 
 
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
 def _has_usual_name(names: list[str]) -> bool:
     return any(at is not None for at in vars(find_columns(names, FileOptions())).values())
 
 
 def _is_above_the_table(names: list[str], below: _Sample, labelled: bool) -> bool:
     """A title such as "Reviews" has a usual name too, but fills fewer cells than the real header under it."""
-    filled = sum(1 for name in names if name.strip())
     return not labelled and any(
-        sum(1 for cell in cells if cell.strip()) > filled and find_columns(cells, FileOptions()).text is not None
+        _filled(cells) > _filled(names) and find_columns(cells, FileOptions()).text is not None
         for _, cells in below[:_MOST_ROWS_ABOVE_HEADER]
     )
 
