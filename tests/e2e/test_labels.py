@@ -125,7 +125,7 @@ def test_a_retracted_text_leaves_the_state_folder_and_the_log(deploy):
     assert "2 retracted" in system.cli("labels", "retract", "r", "--yes")
     eventually(lambda: not on_disk(), 10)
 
-    system.configure(system.topics.labels, {"max.compaction.lag.ms": "500"})
+    system.cluster.configure(system.topics.labels, {"max.compaction.lag.ms": "500"})
 
     def compacted():
         system.feedback({"id": "other", "text": "keeps the log rolling", "label": GOOD})

@@ -52,8 +52,9 @@ def test_a_recreated_label_log_is_refused_and_the_state_restores_it(deploy):
 
     system.admin.delete_topics([system.topics.labels])
     eventually(lambda: not system.cluster.describe(system.topics.labels))
-    create_outputs(system.cluster, system.topics)
+    system.cluster.create(system.topics.labels, 1, {})  # as a broker would on demand
     assert system.topics.labels in worker.refusal()
+    system.cli("topics", "--create")
     assert "it was recreated" in worker.start().refusal()
 
     system.cli("labels", "export", "--state-dir", worker.state_dir, "saved.jsonl")

@@ -70,6 +70,7 @@ def test_first_start_learns_the_feedback_already_sent_before_it_scores(deploy):
     worker.stop()
     assert all(json.loads(line)["message"] for line in worker.log().splitlines())
     assert "zorbly" not in worker.log()
+    assert "dead letters: invalid_json" in worker.log()
     assert worker.start().ready().status()["model_fingerprint"] == before["model_fingerprint"]
     assert "rebuilt" not in worker.log()
     system.review({"id": "last", "text": "fine"})

@@ -98,7 +98,7 @@ class Drill:
         def offsets():
             return {record.offset for record in self.system.records(self.topics.labels)}
 
-        self.system.configure(self.topics.labels, COMPACT_AT_ONCE)
+        self.system.cluster.configure(self.topics.labels, COMPACT_AT_ONCE)
         before = offsets()
         eventually(lambda: before - offsets(), PATIENCE, "the cleaner removes a record")
 

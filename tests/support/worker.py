@@ -15,7 +15,6 @@ from functools import cached_property
 from http.client import HTTPException
 
 import orjson
-from kafka.admin import ConfigResource
 from kafka.errors import KafkaError
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -183,9 +182,6 @@ class Deployment:
         done = subprocess.run(command, env=env, cwd=self.folder, input=stdin, capture_output=True, text=True)
         assert done.returncode == status, done.stdout + done.stderr
         return done.stdout + done.stderr
-
-    def configure(self, topic, configs):
-        self.admin.alter_configs([ConfigResource("TOPIC", topic, configs)])
 
     def send(self, topic, messages, **options):
         """Sends dictionaries as JSON, and anything else as it is."""

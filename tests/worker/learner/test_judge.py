@@ -97,6 +97,13 @@ def test_a_late_label_loses_to_the_retraction_of_one_that_was_never_seen():
     assert learner.model.fingerprint() == Model().fingerprint()
 
 
+def test_a_restored_record_beats_its_own_feedback_read_again_from_another_partition():
+    learner = Learner()
+    learner.take(draft("r", GOOD, at=5, partition=2))
+    (record,) = learner.take(draft("r", GOOD, at=5, outcome=Outcome.RESTORED, missed=True, predicted=BAD)).records
+    assert (record.outcome, record.missed) == (Outcome.RESTORED, True)
+
+
 def test_only_audit_labels_move_the_calibration():
     def corrections(audit):
         learner = grounded()

@@ -15,7 +15,7 @@ def topics(
     from rich.table import Table
 
     from sentally.kafka.cluster import open_cluster
-    from sentally.kafka.topics import check, create_inputs, create_outputs
+    from sentally.kafka.topics import check, create_inputs, create_outputs, mend_empty_label_log
     from sentally.terminal import stdout
 
     settings = cluster_settings(config, bootstrap_servers)
@@ -23,6 +23,7 @@ def topics(
         if create:
             create_inputs(cluster, settings.topics, partitions)
             create_outputs(cluster, settings.topics)
+            mend_empty_label_log(cluster, settings.topics)
         table = Table("setting", "topic", "partitions", "offsets", box=None)
         for role, name in settings.topics:
             if topic := cluster.describe(name):

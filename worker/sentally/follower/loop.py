@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
+from kafka.errors import KafkaError
+
 from sentally import clock, metrics
 from sentally.errors import BadSettings, BadState
 from sentally.follower.folder import StateFolder
@@ -71,7 +73,7 @@ class Follower(Loop):
             try:
                 if self._catch_up(reader, replica, topic, readable, lag):
                     self._follow(reader, replica, topic, lag)
-            except BadState:  # the log has shrunk, so this may be the last copy of its labels
+            except (BadState, KafkaError):  # the log may be gone, and then this is the last copy of its labels
                 self._checkpoint(replica, topic)
                 raise
             self._checkpoint(replica, topic)

@@ -74,6 +74,9 @@ class Cluster:
         found = _ask(lambda: self._admin.describe_configs([resource], config_filter="all"))
         return {key: config["value"] for key, config in found["topic"][name].items()}
 
+    def configure(self, name: str, configs: dict[str, str]) -> None:
+        _ask(lambda: self._admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, configs)]))
+
     def ends(self, topic: Topic, *, committed: bool = True) -> dict[TopicPartition, int]:
         """Where readers stop now: before the first open transaction, or with `committed=False` after it."""
         return self._offsets(topic, OffsetSpec.LATEST, "read_committed" if committed else "read_uncommitted")

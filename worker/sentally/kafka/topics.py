@@ -1,6 +1,7 @@
 """The topics that the worker needs: making them, and refusing set-ups that would lose data."""
 
 import logging
+import time
 
 from kafka.errors import InvalidConfigurationError, PolicyViolationError
 
@@ -37,6 +38,17 @@ def create_outputs(cluster: Cluster, topics: Topics) -> None:
             _create(cluster, topics.labels, 1, KEPT_FOR_EVER)
 
 
+def mend_empty_label_log(cluster: Cluster, topics: Topics) -> None:
+    """A broker that creates topics on demand makes a deleted log anew, with retention that would delete labels."""
+    is_empty = not any(cluster.ends(cluster.require(topics.labels), committed=False).values())
+    if is_empty and "delete" in cluster.configs(topics.labels).get("cleanup.policy", ""):
+        cluster.configure(topics.labels, KEPT_FOR_EVER | ERASED_WITHIN_A_DAY)
+        for _ in range(50):  # brokers learn of the change a moment later
+            if "delete" not in cluster.configs(topics.labels)["cleanup.policy"]:
+                break
+            time.sleep(0.1)
+
+
 def check(cluster: Cluster, topics: Topics) -> None:
     """Raises BadTopic or NoPermission if a worker could not run on these topics."""
     for name in (topics.reviews, topics.feedback):
@@ -62,7 +74,7 @@ def _check_label_log(cluster: Cluster, topic: Topic) -> None:
         if "delete" in policy and configs.get(limit, "-1") != "-1":
             raise BadTopic(
                 f"the label log {topic.name} would delete labels (cleanup.policy={policy}, {limit}={configs[limit]}): "
-                "set cleanup.policy=compact"
+                "set cleanup.policy=compact, as `sentally topics --create` does while it is empty"
             )
     if "compact" not in policy:
         log.warning("the label log %s is not compacted, so retracted texts stay in it", topic.name)

@@ -22,6 +22,7 @@ from sentally.settings import Settings
 from sentally.terminal import progress
 
 CHECK_SECONDS = 0.1
+STARTING_SECONDS = 3  # for a worker that was started just before this command
 ABSENCE_SECONDS = 20  # a worker that restarts is back within this
 
 
@@ -74,7 +75,7 @@ class Errand:
     def _await_learner(self) -> bool:
         group, sent = self._settings.topics.learner_group, self.sender.sent
         ends = {partition: offsets.stop for partition, offsets in sent.items()}
-        left, give_up_at = self._cluster.backlog(group, ends), 0.0
+        left, give_up_at = self._cluster.backlog(group, ends), time.monotonic() + STARTING_SECONDS
         with progress("Learning", left) as advance:
             while left:
                 if self._cluster.has_members(group):

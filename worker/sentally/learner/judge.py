@@ -93,7 +93,9 @@ def warm_up(recipe: Recipe) -> None:
 def _admit(draft: LabelRecord, opinions: Opinions, decisions: Decisions) -> LabelRecord | None:
     """Completes a draft from what is known of its review. None if it is to leave no record."""
     previous = opinions.get(draft.labeler)
-    if previous and previous.order >= draft.order:
+    # A restored record has lost its partition and offset, and must beat its own feedback being read again.
+    wins_ties = previous and draft.outcome == Outcome.RESTORED and previous.labeled_at == draft.labeled_at
+    if previous and previous.order >= draft.order and not wins_ties:
         decisions.outdated += 1
         return None
     if draft.label and not draft.text:

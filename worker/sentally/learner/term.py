@@ -1,6 +1,5 @@
 """One learner's time in office, from its fence until the group changes or something fails."""
 
-import logging
 from collections import Counter
 from dataclasses import dataclass, field
 
@@ -18,9 +17,8 @@ from sentally.learner.texts import ReviewTexts
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import FeedbackReader, Withdrawal
 from sentally.messages.label_log import ConstantsRecord, LabelRecord, Outcome
+from sentally.refusals import report_dead_letters
 from sentally.settings import Settings
-
-log = logging.getLogger(__name__)
 
 BATCH_RETRACTIONS = 2000
 
@@ -127,9 +125,7 @@ class Term:
             metrics.FEEDBACK.labels(outcome).inc(count)
         for verdict, count in Counter((it.reported, it.label, it.predicted) for it in decisions.first_verdicts).items():
             metrics.VERDICTS.labels(*verdict).inc(count)
-        for reason, count in Counter(refused.reason for _, refused in batch.refused).items():
-            metrics.DEAD_LETTERS.labels(self._topics.feedback, reason).inc(count)
-            log.warning("%d feedback messages went to %s: %s", count, self._topics.dead_letters, reason)
+        report_dead_letters(self._topics.feedback, Counter(refused.reason for _, refused in batch.refused))
 
 
 def _fits(draft: LabelRecord, batch: Batch) -> bool:

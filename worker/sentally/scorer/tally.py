@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sentally import metrics
 from sentally.messages.dead_letters import Reason
+from sentally.refusals import report_dead_letters
 from sentally.settings import Settings
 
 
@@ -47,8 +48,7 @@ def publish(settings: Settings, tallies: Sequence[Tally], delivered_at: Sequence
     for outcome, count in outcomes(tallies).items():
         metrics.REVIEWS.labels(outcome).inc(count)
     for tally in tallies:
-        for reason, count in tally.refused.items():
-            metrics.DEAD_LETTERS.labels(settings.topics.reviews, reason).inc(count)
+        report_dead_letters(settings.topics.reviews, tally.refused)
     _publish_predictions(settings.model.labels, tallies, delivered_at)
     metrics.WORDS.inc(sum(tally.words for tally in tallies))
     metrics.UNKNOWN_WORDS.inc(sum(tally.words - tally.known_words for tally in tallies))
