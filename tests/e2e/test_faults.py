@@ -30,8 +30,10 @@ def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request,
 
 def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
-        drill.begin(sabotaged(sabotage.commits_before_delivery))
-        drill.steady.stop()
+        drill.scale(1, sabotaged(sabotage.commits_before_delivery))
+        drill.steady.review(HAUNTED, "Committed, and never delivered.")
+        drill.steady.flush()
+        eventually(lambda: drill.replicas[0].frozen, PATIENCE, "the scorer freezes")
         drill.replicas.pop().kill()
         drill.scale(1)
         with pytest.raises(AssertionError, match="reviews have no answer"):

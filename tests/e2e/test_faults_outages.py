@@ -69,11 +69,12 @@ def assert_live_but_not_ready(worker):
 
 
 def test_behind_a_frozen_broker_memory_stays_flat_and_sigterm_ends_in_time(own_broker, tmp_path):
-    reviews = 600_000
+    warm_up, reviews = 200_000, 1_500_000
     with Deployment(own_broker.address, tmp_path) as system:
         flood(system, range(reviews))
         worker = system.worker().ready()
-        eventually(lambda: worker.metric("sentally_predictions_total"), PATIENCE)
+        system.learner()  # by then, and after so many reviews, every table of fixed size is there
+        eventually(lambda: worker.metric("sentally_predictions_total") > warm_up, PATIENCE)
         os.kill(own_broker.pid, signal.SIGSTOP)
         try:
             before = usage(worker)

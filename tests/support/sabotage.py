@@ -2,10 +2,9 @@
 
 import signal
 import sys
-import time
 import uuid
 
-HAUNTED = "haunted"  # the review at whose label a learner freezes
+HAUNTED = "haunted"  # the review at which a sabotaged worker freezes
 
 
 def sabotaged(*flaws):
@@ -21,7 +20,8 @@ def commits_before_delivery():
 
     def commit_then_send(self, scored, reached):
         self._consumer.commit(committable(reached))
-        time.sleep(1.5)  # a slow broker, so that a kill falls between the two
+        if any(HAUNTED.encode() in output.values.tolist()[0] for output in scored.outputs):
+            signal.raise_signal(signal.SIGSTOP)  # so that a kill falls between the two
         send(self, scored, reached)
 
     AtLeastOnce.send = commit_then_send

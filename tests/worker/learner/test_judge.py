@@ -111,11 +111,11 @@ def test_only_audit_labels_move_the_calibration():
             texts = [(f"c{n}-{m}", GOOD if m % 2 else BAD, "lovely" if m % 4 < 2 else "horrid") for m in range(40)]
             learner.take(*(draft(*text, audit=audit) for text in texts))
         learner.take()
-        return learner.replica.model.constants
+        return learner.replica.model.constants.fitted
 
-    shipped = Model().constants
-    assert (corrections(audit=False).gain, corrections(audit=False).biases) == (shipped.gain, shipped.biases)
-    assert corrections(audit=True).gain < shipped.gain
+    shipped = Model().constants.fitted
+    assert corrections(audit=False) == shipped
+    assert corrections(audit=True).slope < shipped.slope
 
 
 def test_a_replica_with_other_labels_stores_what_it_cannot_count_and_finds_its_own_constants():

@@ -25,8 +25,8 @@ from sentally_model.errors import NotLearned
 
 log = logging.getLogger(__name__)
 
-CHECKPOINT_SECONDS = 60
-ERASE_SECONDS = 2  # a retracted text stays on disk until the next checkpoint
+CHECKPOINT_SECONDS = 30
+SOON_SECONDS = 2
 
 
 class Follower(Loop):
@@ -116,8 +116,9 @@ class Follower(Loop):
             if labels:
                 now = clock.now()
                 metrics.FEEDBACK_DELAY.observe([(now - label.sent_at) / 1000 for label in labels])
-            if any(label.outcome == Outcome.RETRACTED for label in labels):
-                due = min(due, time.monotonic() + ERASE_SECONDS)
+            # Until a checkpoint, a retracted text stays on disk, and a new folder does not say which log it is from.
+            if (labels and not self._saved_position) or any(it.outcome == Outcome.RETRACTED for it in labels):
+                due = min(due, time.monotonic() + SOON_SECONDS)
 
     def _publish(self, replica: Replica | None) -> None:
         metrics.MODEL_STALE.set(replica is None)

@@ -3,10 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from kafka import KafkaConsumer
-from kafka.errors import KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from kafka.structs import MemberState
 
 from sentally import metrics
@@ -16,7 +16,7 @@ from sentally.kafka.batches.seams import subscribe
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.cluster import open_cluster
 from sentally.kafka.delivery import IN_BULK, open_transactional_producer
-from sentally.kafka.positions import Lag, poll
+from sentally.kafka.positions import Lag
 from sentally.learner.election import SoleOwner
 from sentally.learner.inbox import Inbox
 from sentally.learner.judge import warm_up
@@ -55,7 +55,8 @@ class Learner(Loop):
                 if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
                     self._lead(consumer)
                 else:
-                    poll(consumer, POLL_SECONDS)  # any records are read again, after the fence
+                    with suppress(NoOffsetForPartitionError, OffsetOutOfRangeError):
+                        consumer.poll(int(POLL_SECONDS * 1000))  # only to join: reading starts over after the fence
 
     def _lead(self, consumer: KafkaConsumer) -> None:
         settings, member, lag = self._settings, consumer.group_metadata(), Lag()
