@@ -7,7 +7,8 @@
 Below FIRST_NGRAM, slots come in twos: the even one for a word as it stands, the odd one for it under negation.
 """
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import starmap
 from typing import NamedTuple
@@ -68,7 +69,7 @@ class Featurizer:
         self._keeps_repeats = recipe.preset == "multinomial"
 
     def blocks(self, texts: list[str] | Texts) -> Iterator[Block]:
-        """For a large batch, a second thread prepares each block while the caller is busy with the one before."""
+        """In order. For a large batch, a second thread prepares each while the caller is busy with the one before."""
         prepared = starmap(self._prepare, blocks(texts))
         if not is_large(texts):
             yield from prepared
@@ -78,6 +79,24 @@ class Featurizer:
             while block := coming.result():
                 coming = helper.submit(next, prepared, None)
                 yield block
+
+    def visit_blocks(self, texts: list[str] | Texts, visit: Callable[[Block], None]) -> None:
+        """In any order. For a large batch, a second thread prepares and visits about half of them."""
+        pending, taking = blocks(texts), threading.Lock()
+
+        def work() -> None:
+            while True:
+                with taking:
+                    if (taken := next(pending, None)) is None:
+                        return
+                visit(self._prepare(*taken))
+
+        if not is_large(texts):
+            return work()
+        with ThreadPoolExecutor(1, "featurizer") as helper:
+            helping = helper.submit(work)
+            work()
+            return helping.result()
 
     def _prepare(self, rows: slice, texts: Texts) -> Block:
         entries, directory = self._vocabulary.entries, self._vocabulary.directory

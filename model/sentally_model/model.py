@@ -70,10 +70,13 @@ class Model:
         texts, constants = batch(texts), self.constants
         scores, cut = np.empty((len(texts), self._counts.labels)), np.empty(len(texts), np.bool_)
         words, known = np.empty((2, len(texts)), np.int32)
-        for block in self._featurizer.blocks(texts):
+
+        def score(block: Block) -> None:
             rows = block.rows
             self._method.score(block.features, constants.balance, scores[rows], words[rows], known[rows])
             cut[rows] = block.texts.cut
+
+        self._featurizer.visit_blocks(texts, score)
         probabilities = calibration.probabilities(scores, constants)
         return Predictions(self.recipe.labels, probabilities, scores, probabilities.argmax(axis=1), words, known, cut)
 

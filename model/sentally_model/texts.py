@@ -17,7 +17,7 @@ BLOCK_BYTES = 128 * 1024
 BLOCK_TEXTS = 1000
 """And of at most this many texts, so that a text's number fits beside a slot in 32 bits."""
 
-_LARGE_BYTES = 2 * 1024 * 1024
+_LARGE_BYTES = 4 * BLOCK_BYTES
 
 
 class Texts:
@@ -85,7 +85,7 @@ def batch(texts: AnyTexts) -> list[str] | Texts:
 
 
 def is_large(texts: list[str] | Texts) -> bool:
-    """Whether the batch has megabytes, going by a sample."""
+    """Whether the batch is worth a second thread, going by a sample."""
     if isinstance(texts, Texts):
         return len(texts) > 20 and bool(texts.sizes.sum() > _LARGE_BYTES)
     stride = len(texts) // 20 + 1
