@@ -1,4 +1,4 @@
-# Only for Prometheus to find the replicas, those that are not ready too.
+# The StatefulSet's headless service. It carries no traffic, and lists the replicas that are not ready too.
 apiVersion: v1
 kind: Service
 metadata:
