@@ -1,7 +1,7 @@
 """The library's `predict` and `learn` beside fastText and Vowpal Wabbit, from a list of strings in memory.
 
-All start from the same raw texts. The peers only split at spaces, so their time includes `words`, a cheap lower-casing
-and stripping of punctuation. They give their raw answer, and Sentally gives calibrated probabilities. On batches this
+All start from the same raw texts. The peers only lower-case them, which is their fastest set-up and not their most
+accurate. They give their raw answer, and Sentally gives calibrated probabilities. On batches this
 large Sentally uses a second thread: run under `taskset -c 0` to compare one core with one.
 """
 
@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from benchmarks.peers import VOWPAL_WABBIT_OPTIONS, words
+from benchmarks.peers import VOWPAL_WABBIT_OPTIONS
 from benchmarks.rows import Bench, Measure, Row
+from benchmarks.stream_peers import as_example, as_line
 
 from sentally_model import Model
 
@@ -75,12 +76,12 @@ def _learn_vowpal_wabbit(texts: list[str], labels: list[str]) -> Any:
 
     workspace = Workspace(f"{VOWPAL_WABBIT_OPTIONS} --link logistic")
     for text, label in zip(texts, labels, strict=True):
-        workspace.learn(f"{1 if label == 'positive' else -1} | {words(text)}")
+        workspace.learn(f"{1 if label == 'positive' else -1} {as_example(text)}")
     return workspace
 
 
 def _predict_vowpal_wabbit(workspace: Any, texts: list[str]) -> list[float]:
-    return [workspace.predict(f"| {words(text)}") for text in texts]
+    return [workspace.predict(as_example(text)) for text in texts]
 
 
 def _learn_fast_text(bench: Bench, texts: list[str], labels: list[str]) -> Any:
@@ -88,10 +89,10 @@ def _learn_fast_text(bench: Bench, texts: list[str], labels: list[str]) -> Any:
     import fasttext
 
     path = bench.folder / "library-fasttext.txt"
-    lines = (f"__label__{label} {words(text)}\n" for text, label in zip(texts, labels, strict=True))
+    lines = (f"__label__{label} {as_line(text)}\n" for text, label in zip(texts, labels, strict=True))
     path.write_text("".join(lines), encoding="utf-8")
-    return fasttext.train_supervised(str(path), wordNgrams=2, epoch=1, lr=1.0, dim=10, thread=1, verbose=0)
+    return fasttext.train_supervised(str(path), wordNgrams=2, epoch=1, lr=1.0, dim=10, thread=2, verbose=0)
 
 
 def _predict_fast_text(model: Any, texts: list[str]) -> object:
-    return model.predict(list(map(words, texts)))
+    return model.predict(list(map(as_line, texts)))

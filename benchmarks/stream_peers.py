@@ -25,7 +25,7 @@ def train(tool: str, model: Path, rows: list[dict[str, str]]) -> None:
         import fasttext
 
         examples = model.with_suffix(".txt")
-        examples.write_text("".join(f"__label__{row['label']} {_line(row['text'])}\n" for row in rows), "utf-8")
+        examples.write_text("".join(f"__label__{row['label']} {as_line(row['text'])}\n" for row in rows), "utf-8")
         fasttext.train_supervised(str(examples), wordNgrams=2, dim=10, lr=0.5, verbose=0).save_model(str(model))
     else:
         from vowpalwabbit import Workspace
@@ -33,16 +33,16 @@ def train(tool: str, model: Path, rows: list[dict[str, str]]) -> None:
         options = "--quiet -b 22 --ngram 2 --loss_function logistic --link logistic"
         workspace = Workspace(arg_list=[*options.split(), "-f", str(model)])
         for row in rows:
-            workspace.learn(f"{1 if row['label'] == 'positive' else -1} {_example(row['text'])}")
+            workspace.learn(f"{1 if row['label'] == 'positive' else -1} {as_example(row['text'])}")
         workspace.finish()
 
 
-def _line(text: str) -> str:
+def as_line(text: str) -> str:
     return text.lower().replace("\n", " ")
 
 
-def _example(text: str) -> str:
-    return "| " + _line(text).replace(":", " ").replace("|", " ")
+def as_example(text: str) -> str:
+    return "| " + as_line(text).replace(":", " ").replace("|", " ")
 
 
 def _load(tool: str, model: str) -> Predict:
@@ -53,14 +53,14 @@ def _load(tool: str, model: str) -> Predict:
         loaded = fasttext.load_model(model)
 
         def predict(texts: list[str]) -> list[float]:
-            answers = zip(*loaded.predict(list(map(_line, texts))), strict=True)
+            answers = zip(*loaded.predict(list(map(as_line, texts))), strict=True)
             return [float(p[0]) if label[0] == "__label__positive" else 1 - float(p[0]) for label, p in answers]
 
         return predict
     from vowpalwabbit import Workspace
 
     workspace = Workspace(arg_list=["--quiet", "-t", "-i", model])
-    return lambda texts: [workspace.predict(_example(text)) for text in texts]
+    return lambda texts: [workspace.predict(as_example(text)) for text in texts]
 
 
 def _clients(bootstrap: str, reviews: str, group: str, linger_ms: int) -> tuple[Consumer, Producer]:

@@ -50,7 +50,7 @@ class Rig:
         if not self._cluster.describe(load.topic):
             self._cluster.create(load.topic, PARTITIONS, {})
             load.send(self.bench, self.bootstrap)
-        assert self._size(load.topic) == load.count, f"{load.topic} is left from a run that was cut short"
+        assert self.size(load.topic) == load.count, f"{load.topic} is left from a run that was cut short"
         return load
 
     @contextmanager
@@ -83,7 +83,7 @@ class Rig:
         def arrived() -> bool:
             assert process.running, process.output()
             time.sleep(0.2)  # asking takes time from what is measured
-            return self._size(topic) >= records or time.monotonic() > deadline
+            return self.size(topic) >= records or time.monotonic() > deadline
 
         eventually(arrived, 600)
 
@@ -98,7 +98,7 @@ class Rig:
         seconds = (max(at.timestamp for at in newest.values()) - first - SETTLING_MS) / 1000
         return sum(ends[partition] - at.offset for partition, at in counted.items() if at) / seconds
 
-    def _size(self, topic: str) -> int:
+    def size(self, topic: str) -> int:
         return sum(self._cluster.ends(self._cluster.require(topic)).values())
 
     def _log(self) -> Path:

@@ -20,6 +20,8 @@ from benchmarks.stream_peers import COPY, FASTTEXT, VOWPAL_WABBIT
 from benchmarks.stream_rig import PARTITIONS, SENTALLY, Rig, open_rig
 from confluent_kafka import Consumer, Producer, TopicPartition
 
+from sentally.settings import Topics
+
 SHORT = Load("short", "rt", 1_000_000)
 LONG = Load("long", "imdb-test", 250_000)
 ONE_BY_ONE = Load("one-by-one", "rt", 600_000, producer={"batch.num.messages": 1})
@@ -99,7 +101,9 @@ def _rate(
             _labeling(rig, labels) if labels else nullcontext(),
         ):
             rig.wait_for(process, predictions, 1)
+            learned = rig.size(Topics().labels) if labels else 0
             rig.wait_for(process, predictions, load.count, math.inf if tool == SENTALLY else PEER_SECONDS)
+            assert not labels or rig.size(Topics().labels) > learned + 100, "too little was learned to count"
             if peaks is not None:
                 peaks.append(_peak_megabytes(process.pid))
         return rig.rate(predictions)

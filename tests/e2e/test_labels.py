@@ -155,6 +155,7 @@ def test_an_export_restores_the_fingerprint_and_a_snapshot_predicts_as_the_worke
 
     elsewhere = deploy()
     elsewhere.worker().ready()
+    assert "is left as it is" in elsewhere.cli("labels", "export", export, status=1)
     elsewhere.cli("labels", "restore", export)
     assert elsewhere.learned()["model_fingerprint"] == before["model_fingerprint"]
 

@@ -104,6 +104,8 @@ class Worker:
             return self._monitor.problem
         if not self._scorer:
             return f"waiting for {self._startup.waiting_for}"
+        if not self._scorer.warm:
+            return "compiling the scorer"
         return None if self._follower.replica else "scoring with a stale model, until the label log can be applied"
 
     def model_status(self) -> dict[str, Any] | None:

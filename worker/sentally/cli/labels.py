@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sentally.cli.file_options import refuse_as_output
 from sentally.cli.options import BootstrapServers, Config, Yes, cluster_settings, since_option
 from sentally.errors import BadState
 
@@ -139,6 +140,7 @@ def snapshot(
 
     if not (target := file or model):
         raise typer.BadParameter("name the model file to write")
+    refuse_as_output(target, (), "MODEL")
     with read_log(cluster_settings(config, bootstrap_servers)) as replica:
         require_workers_recipe(replica)
         replica.model.save(target)

@@ -25,6 +25,8 @@ def export_to(path: Path, store: Store) -> int:
     """Writes every record, oldest first, and returns how many. An earlier file stays until this one is whole."""
     if path == Path("-"):
         return _write(sys.stdout.buffer, store)
+    if path.exists() and path.stat().st_size and not any(store.oldest_first()):  # as after a loss of the log
+        raise BadFile(f"there are no labels to export, so {path} is left as it is")
     with atomic_write(path) as file:
         if path.suffix != ".gz":
             return _write(file, store)

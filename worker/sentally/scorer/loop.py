@@ -32,6 +32,7 @@ class Scorer(Loop):
 
     def __init__(self, settings: Settings, served: Served) -> None:
         super().__init__()
+        self.warm = False  # whether its compiled loops are loaded
         self._settings = settings
         self._scoring = Scoring(settings, served)
         # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
@@ -40,6 +41,7 @@ class Scorer(Loop):
 
     def session(self) -> None:
         self._scoring.warm_up()
+        self.warm = True
         lag = Lag()
         with self._connected() as (consumer, delivery), ExitStack() as at_exit:
             at_exit.callback(lag.clear)
