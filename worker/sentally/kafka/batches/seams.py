@@ -53,11 +53,11 @@ def subscribe(consumer: Any, topic: str) -> None:
 @contextmanager
 def rebalances_put_off(consumer: Any) -> Iterator[None]:
     """Polls in this block keep their partitions, so they need no commit before them. The group waits meanwhile."""
-    consumer._coordinator.need_rejoin = lambda: False
+    consumer._coordinator.poll = lambda timeout_ms: True  # which also saves a trip to the network thread
     try:
         yield
     finally:
-        del consumer._coordinator.need_rejoin
+        del consumer._coordinator.poll
 
 
 def commit_with_offsets(producer: Any, offsets: Any, member: Any, seconds: float) -> None:
