@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from sentally.kafka.cluster import open_cluster
+from sentally.settings import Kafka
 from support.broker import kafka_for_tests
 
 CORPORA = Path(__file__).parents[2] / "shared" / "data"
@@ -40,4 +42,6 @@ def bootstrap(tmp_path_factory):
     Under pytest-xdist, each test process that needs a broker starts its own.
     """
     with kafka_for_tests(tmp_path_factory.mktemp("kafka")) as address:
+        with open_cluster(Kafka(bootstrap_servers=address)) as cluster:
+            cluster.progress("any")  # waits until a new broker can coordinate groups
         yield address

@@ -95,3 +95,12 @@ def test_a_label_can_be_added_to_the_settings_but_not_removed_while_in_use(deplo
 
     worker.stop()
     assert "lacks neutral" in worker.start(model={"labels": "negative,positive"}).refusal()
+
+
+def test_each_transactional_producer_begins_with_an_abort_marker_on_all_that_it_writes(deploy):
+    system = deploy(kafka={"delivery": "exactly-once"})
+    system.worker().ready()
+    for name in (system.topics.predictions, system.topics.audit, system.topics.labels):
+        topic = system.cluster.require(name)
+        eventually(lambda topic=topic: all(system.cluster.ends(topic).values()))
+        assert system.records(name) == []

@@ -222,7 +222,7 @@ class Deployment:
         topic = self.cluster.require(self.topics.labels)
         ends = self.cluster.ends(topic, committed=False)
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:
-            last = read_between(consumer, {it: max(end - 10, 0) for it, end in ends.items()}, ends)
+            last = read_between(consumer, {it: max(end - 50, 0) for it, end in ends.items()}, ends)
             return max((batch[-1].offset + 1 for batch in last), default=0)
 
     def learned(self, seconds=60):

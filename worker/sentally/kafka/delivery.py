@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError
 
-from sentally.kafka.batches.seams import commit_with_offsets
+from sentally.kafka.batches.seams import abort_on, commit_with_offsets
 from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer
 from sentally.settings import Kafka
 
@@ -63,6 +63,16 @@ def open_transactional_producer(kafka: Kafka, transactional_id: str, **options: 
     with open_producer(kafka, transactional_id=transactional_id, transaction_timeout_ms=timeout_ms, **options) as it:
         it.init_transactions()
         yield it
+
+
+def bury_leftovers(producer: KafkaProducer, topics: Iterable[str], group: str) -> None:
+    """Call it before a producer's first transaction, with all that its id has ever written to.
+
+    A broker that has just come back can abort a transaction without writing its markers. Readers would stop at those
+    records until our next commit, which would then take them along.
+    """
+    partitions = [TopicPartition(topic, number) for topic in topics for number in producer.partitions_for(topic)]
+    abort_on(producer, partitions, group, REQUEST_SECONDS)
 
 
 def commit_transaction(

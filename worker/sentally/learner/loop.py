@@ -15,7 +15,7 @@ from sentally.follower.replica import Replica
 from sentally.kafka.batches.seams import subscribe
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.cluster import open_cluster
-from sentally.kafka.delivery import IN_BULK, open_transactional_producer
+from sentally.kafka.delivery import IN_BULK, bury_leftovers, open_transactional_producer
 from sentally.kafka.positions import Lag
 from sentally.learner.election import SoleOwner
 from sentally.learner.inbox import Inbox
@@ -63,6 +63,7 @@ class Learner(Loop):
         with ExitStack() as stack:
             cluster = stack.enter_context(open_cluster(settings.kafka))
             producer = stack.enter_context(open_transactional_producer(settings.kafka, member.group_id, **IN_BULK))
+            bury_leftovers(producer, (settings.topics.labels, settings.topics.dead_letters), member.group_id)
             (end,) = cluster.ends(cluster.require(settings.topics.labels), committed=False).values()
             replica = self._await(lambda it: it.position >= end)
             settings.state.dir.mkdir(mode=0o700, exist_ok=True)  # if it was removed, the index could never open

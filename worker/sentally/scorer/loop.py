@@ -11,7 +11,7 @@ from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.records import Records
 from sentally.kafka.batches.seams import rebalances_put_off, subscribe
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.delivery import open_transactional_producer
+from sentally.kafka.delivery import bury_leftovers, open_transactional_producer
 from sentally.kafka.positions import Lag, positions
 from sentally.loop import Loop
 from sentally.scorer.delivery import AtLeastOnce, ExactlyOnce
@@ -69,11 +69,13 @@ class Scorer(Loop):
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[KafkaConsumer, AtLeastOnce]]:
-        settings, kafka = self._settings, self._settings.kafka
+        settings, kafka, topics = self._settings, self._settings.kafka, self._settings.topics
         once = kafka.delivery == "exactly-once"
         with (
             open_transactional_producer(kafka, self._transactional_id) if once else open_producer(kafka) as producer,
             open_consumer(kafka, group_id=kafka.group, fetch_max_bytes=FETCH_BYTES) as consumer,
         ):
-            subscribe(consumer, settings.topics.reviews)
+            if once:
+                bury_leftovers(producer, (topics.predictions, topics.audit, topics.dead_letters), kafka.group)
+            subscribe(consumer, topics.reviews)
             yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from kafka import ConsumerRebalanceListener, TopicPartition
+from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition
 from kafka.consumer.fetcher import Fetcher
 from kafka.errors import CorruptRecordError, KafkaTimeoutError
 from kafka.producer.future import FutureRecordMetadata
@@ -62,12 +62,23 @@ def rebalances_put_off(consumer: Any) -> Iterator[None]:
 
 def commit_with_offsets(producer: Any, offsets: Any, member: Any, seconds: float) -> None:
     """Sends the offsets and commits, as the producer's own two calls do, but each with a timeout."""
-    transactions = producer._transaction_manager
-    for ask in (partial(transactions.send_offsets_to_transaction, offsets, member), transactions.begin_commit):
+    _end_transaction(producer, offsets, member, producer._transaction_manager.begin_commit, seconds)
+
+
+def abort_on(producer: Any, partitions: Iterable[TopicPartition], group: str, seconds: float) -> None:
+    """Writes an abort marker to these partitions and to the group's offsets, through a transaction with no record."""
+    producer.begin_transaction()
+    for partition in partitions:
+        producer._transaction_manager.maybe_add_partition_to_transaction(partition)
+    _end_transaction(producer, {}, ConsumerGroupMetadata(group), producer._transaction_manager.begin_abort, seconds)
+
+
+def _end_transaction(producer: Any, offsets: Any, member: Any, end: Callable[[], Any], seconds: float) -> None:
+    for ask in (partial(producer._transaction_manager.send_offsets_to_transaction, offsets, member), end):
         answer = ask()
         producer._sender.wakeup()
         if not answer.wait(timeout_ms=seconds * 1000):
-            raise KafkaTimeoutError(f"Kafka did not commit a transaction in {seconds:g} s")
+            raise KafkaTimeoutError(f"Kafka did not end a transaction in {seconds:g} s")
 
 
 # Reading
