@@ -10,6 +10,12 @@ from kafka import KafkaAdminClient
 
 from sentally.broker import HOST, BrokerFailed, LocalBroker, free_port
 from sentally.broker.java import NoKafka, java_command
+from sentally.kafka.clients import open_producer
+from sentally.kafka.cluster import open_cluster
+from sentally.kafka.delivery import acknowledged
+from sentally.settings import Kafka
+from support.broker import TEST_PROPERTIES
+from support.worker import eventually
 
 
 def test_a_port_in_use_is_named(tmp_path):
@@ -80,6 +86,23 @@ def test_topics_and_scram_users_outlast_a_restart_on_loopback_only(tmp_path):
         java = psutil.Process(broker.pid)
         assert {each.laddr.ip for each in java.net_connections() if each.status == psutil.CONN_LISTEN} == {HOST}
     assert not java.is_running()
+
+
+def test_a_transaction_left_open_in_a_crash_is_aborted_and_readers_go_on(tmp_path):
+    with LocalBroker(tmp_path, properties=TEST_PROPERTIES) as broker:
+        kafka = Kafka(bootstrap_servers=broker.address)
+        with open_cluster(kafka) as cluster:
+            cluster.create("held", 1, {})
+        with open_producer(kafka, transactional_id="doomed", transaction_timeout_ms=2000) as producer:
+            producer.init_transactions()
+            producer.begin_transaction()
+            acknowledged([producer.send("held", b"never committed")])
+            broker.kill()
+        broker.start()
+        with open_cluster(kafka) as cluster:
+            held = cluster.require("held")
+            eventually(lambda: all(cluster.ends(held).values()), what="the abort marker is written")
+        broker.kill()
 
 
 def test_the_broker_dies_with_a_killed_command(tmp_path):

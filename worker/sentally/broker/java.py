@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 
 from sentally.errors import SentallyError
 
-KAFKA_VERSION = "4.4.0"
+KAFKA_VERSION = "4.2.2"  # after a crash, 4.3 and 4.4 can end a transaction without writing its markers
 ARTIFACTS = (
     ("org.apache.kafka", "kafka_2.13", KAFKA_VERSION),
     ("org.slf4j", "slf4j-simple", "1.7.36"),  # Kafka brings no logging back end, so a failed start would say nothing

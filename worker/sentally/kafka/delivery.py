@@ -68,7 +68,7 @@ def open_transactional_producer(kafka: Kafka, transactional_id: str, **options: 
 def bury_leftovers(producer: KafkaProducer, topics: Iterable[str], group: str) -> None:
     """Call it before a producer's first transaction, with all that its id has ever written to.
 
-    A broker that has just come back can abort a transaction without writing its markers. Readers would stop at those
+    Kafka 4.3 and 4.4 end a transaction without a marker where a partition has no leader. Readers would stop at those
     records until our next commit, which would then take them along.
     """
     partitions = [TopicPartition(topic, number) for topic in topics for number in producer.partitions_for(topic)]
