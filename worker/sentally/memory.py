@@ -22,4 +22,4 @@ def tune_for_batches() -> None:
 def tune_for_serving() -> None:
     """For the worker, once its imports are done."""
     gc.freeze()  # a full sweep of the imported modules would hold predictions up
-    gc.set_threshold(10_000, 3, 3)  # the Kafka client leaves garbage in reference cycles
+    gc.set_threshold(1000, 10, 3)  # the Kafka client leaves garbage in cycles, and a large sweep is a pause

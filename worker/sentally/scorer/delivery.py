@@ -43,7 +43,7 @@ class Pace:
 class AtLeastOnce:
     """Predictions can be read at once. A crash repeats those since the last commit."""
 
-    round_seconds = 0.25
+    round_seconds = 1.0
 
     def __init__(self, settings: Settings, consumer: KafkaConsumer, producer: KafkaProducer) -> None:
         self._settings, self._consumer, self._producer = settings, consumer, producer

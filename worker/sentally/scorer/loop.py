@@ -21,6 +21,7 @@ from sentally.served import Served
 from sentally.settings import Settings
 
 IDLE_POLL_SECONDS = 0.5
+QUIET_SECONDS = 0.1  # a pause this long ends a round early, as the commit then keeps nobody waiting
 FETCH_BYTES = 4 << 20  # from each broker
 
 
@@ -64,7 +65,7 @@ class Scorer(Loop):
                     break
                 delivery.send(self._scoring.score(records), records.reached)
             left = ends - time.monotonic()
-            chunks = reader.poll(left) if left > 0 and self.running() else None
+            chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
         delivery.commit()
 
     @contextmanager

@@ -11,6 +11,7 @@ from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
 from sentally.kafka.positions import poll
 
 FETCHES_AT_ONCE = 16
+BACKLOG_BYTES = 64 << 10  # with less, records fetched ahead would only wait, and those after them for a whole turn
 
 
 class BatchReader:
@@ -29,7 +30,8 @@ class BatchReader:
         polled = [item for items in poll(self._consumer, seconds, FETCHES_AT_ONCE).values() for item in items]
         if not polled:
             return None
-        fetch_ahead(self._consumer)
+        if sum(len(item.whole.data) for item in polled if hasattr(item, "whole")) > BACKLOG_BYTES:
+            fetch_ahead(self._consumer)
         return self._chunks(polled)
 
     def _chunks(self, polled: list[object]) -> Iterator[Records]:
