@@ -11,8 +11,12 @@ A symbol's hash is its code point, and a punctuation mark's is that of its neare
 import hashlib
 import re
 import unicodedata
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
+
+from sentally_model.compiled import Array
 
 # A kind is a tiny state machine. Its low two bits apply between words, and the next two inside a word. Of each pair,
 # one bit says that a token begins here, and the other that we are now inside a word.
@@ -44,16 +48,31 @@ _UNSPACED = re.compile(
     "\u3400-\u9fff\U00020000-\U0003ffff]"  # Han
 )
 
-kinds = np.full(CHARACTERS, UNDESCRIBED, np.uint8)
-turns = np.zeros(CHARACTERS, np.uint8)
-codes = np.zeros(CHARACTERS, np.uint64)
+_kinds = np.full(CHARACTERS, UNDESCRIBED, np.uint8)
+_turns = np.zeros(CHARACTERS, np.uint8)
+_codes = np.zeros(CHARACTERS, np.uint64)
 
 
-def describe_page(page: int) -> None:
-    """Fills in the tables for one page of characters. All of Unicode would take a second, so pages wait until seen."""
+class Alphabet(NamedTuple):
+    """Tables by code point. All of Unicode would take a second to describe, so each page waits until it is wanted."""
+
+    kinds: Array
+    turns: Array
+    codes: Array
+    wanted: Array  # by page
+
+
+def until_described(read: Callable[[Alphabet], bool]) -> None:
+    """Calls `read` until it succeeds. Each time that it fails, it must have marked a page as wanted."""
+    while not read(alphabet := Alphabet(_kinds, _turns, _codes, np.zeros(CHARACTERS // PAGE, np.bool_))):
+        for page in np.flatnonzero(alphabet.wanted).tolist():
+            _describe_page(page)
+
+
+def _describe_page(page: int) -> None:
     for point in range(page * PAGE, (page + 1) * PAGE):
-        kind, turns[point], codes[point] = _describe(chr(point))
-        kinds[point] = kind  # last, since another thread may be reading
+        kind, _turns[point], _codes[point] = _describe(chr(point))
+        _kinds[point] = kind  # last, since another thread may be reading
 
 
 def hash_of(word: str) -> int:
@@ -101,4 +120,4 @@ def _ascii_relative(mark: str) -> str:
     return _RELATIVES.get(plain) or _RELATIVES_BY_CATEGORY.get(unicodedata.category(mark), "*")
 
 
-describe_page(0)
+_describe_page(0)

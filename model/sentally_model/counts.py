@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from sentally_model.compiled import Array, kernel, lowest_bit, prefetch, step, u64
-from sentally_model.features import SLOTS, Features
+from sentally_model.features import Features
 from sentally_model.recipe import Recipe
+from sentally_model.slots import SLOTS
 from sentally_model.vocabulary import SCATTER
 
 LOOK_AHEAD = 48

@@ -13,9 +13,10 @@ from sentally_model.balance import balance_of, measure_midpoints, shipped_curve,
 from sentally_model.compiled import Array, kernel, prefetch, step, u64
 from sentally_model.constants import Balance, Constants, Curve
 from sentally_model.counts import LOOK_AHEAD, Counts, count_example
-from sentally_model.features import FIRST_NGRAM, SLOTS, Features
+from sentally_model.features import Features
 from sentally_model.method import Method
 from sentally_model.recipe import Recipe
+from sentally_model.slots import FIRST_NGRAM, SLOTS
 from sentally_model.weights import factors, score, unpack, weigh, workspace
 
 MARGIN = 2.5
@@ -126,7 +127,7 @@ def _store(table: Array, slots: Array, weights: Array) -> None:
 def _look_up(table: Array, slots: Array, weights: Array) -> None:
     for column in range(len(weights)):
         for at in range(len(slots)):
-            prefetch(table, slots[u64(min(at + 2 * LOOK_AHEAD, len(slots) - 1))])
+            prefetch(table, slots[u64(min(at + 4 * LOOK_AHEAD, len(slots) - 1))])
             weights[column, at] = table[slots[at], column]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from sentally_model.compiled import Array, kernel, step
 from sentally_model.features import Block
+from sentally_model.slots import Sheet
 from sentally_model.tokens import readable
 
 _LONGEST_PHRASE = 200  # bytes
@@ -20,22 +21,27 @@ class Phrase:
     """What it adds to the log odds of the predicted label against the runner-up."""
 
 
+Phrases = tuple[Phrase, ...]
+
+
 @dataclass(frozen=True, slots=True)
 class Explanation:
     """Phrases do not overlap, and the weightiest come first."""
 
     label: str
-    supporting: tuple[Phrase, ...]
-    opposing: tuple[Phrase, ...]
+    supporting: Phrases
+    opposing: Phrases
 
 
-def weightiest_phrases(block: Block, weights: Array, top: int) -> Iterator[tuple[tuple[Phrase, ...], ...]]:
+def weightiest_phrases(
+    block: Block, sheet: Sheet, weights: Array, top: int
+) -> Iterator[tuple[Phrases, ...]]:
     """For each text of the block, the phrases for and those against, given the weight of each feature."""
-    tokens, features = block.tokens, block.features
+    tokens, features = sheet.tokens, block.features
     top = max(0, min(top, int(np.diff(tokens.bounds).max())))
     spans, sizes = np.zeros((len(block.texts), 2, top, 2), np.intp), np.zeros((len(block.texts), 2, top))
     is_taken = np.zeros(len(tokens.hashes), np.bool_)
-    _choose(block.grid, tokens.bounds, features.slots, features.bounds, weights, is_taken, spans, sizes)
+    _choose(sheet.grid, tokens.bounds, features.slots, features.bounds, weights, is_taken, spans, sizes)
     starts = tokens.starts[spans[..., 0]]
     ends = np.minimum(tokens.ends[spans[..., 1]], starts + _LONGEST_PHRASE)
     for sides in zip(starts.tolist(), ends.tolist(), sizes.round(3).tolist(), strict=True):

@@ -24,9 +24,10 @@ from sentally_model.labels import fold_label
 from sentally_model.method import Method
 from sentally_model.recipe import Recipe
 from sentally_model.results import Lessons, Predictions
+from sentally_model.spellings import Spellings
 from sentally_model.textbook import Textbook
 from sentally_model.texts import AnyTexts, Texts, batch
-from sentally_model.words import Spellings, Word, look_up_word, most_telling
+from sentally_model.words import Word, look_up_word, most_telling
 
 _SHARE_WORTH_SETTLING = 0.002
 
@@ -51,7 +52,8 @@ class Model:
         recipe = recipe or Recipe()
         if labels is not None:
             recipe = replace(recipe, labels=labels)  # type: ignore[arg-type]
-        self._start(recipe, Counts.of(recipe), History(len(recipe.labels)), Spellings() if spellings else None)
+        kept = Spellings.with_room() if spellings else None
+        self._start(recipe, Counts.of(recipe), History(len(recipe.labels)), kept)
         self._constants = Constants(*self._method.measure(), fitted=Curve.neutral(len(recipe.labels)))
 
     def _start(self, recipe: Recipe, counts: Counts, history: History, spellings: Spellings | None) -> None:
@@ -85,11 +87,12 @@ class Model:
         texts, constants = batch(texts), self.constants
         ranks = np.argsort(-self.predict(texts).probabilities, axis=1, kind="stable")
         explanations = []
-        for block in self._featurizer.blocks(texts):
+        for block, sheet in self._featurizer.traced_blocks(texts):
             parts = self._method.contributions(block.features, constants.balance) * constants.curve.slope
             rivals = np.repeat(ranks[block.rows, :2], np.diff(block.features.bounds), axis=0)
             weights = np.subtract(*np.take_along_axis(parts, rivals, axis=1).T)
-            for best, sides in zip(ranks[block.rows, 0], weightiest_phrases(block, weights, top), strict=True):
+            phrases = weightiest_phrases(block, sheet, weights, top)
+            for best, sides in zip(ranks[block.rows, 0], phrases, strict=True):
                 explanations.append(Explanation(self.recipe.labels[best], *sides))
         return explanations
 
@@ -122,11 +125,11 @@ class Model:
         order = np.random.RandomState(0).permutation(len(texts))
         texts = texts.take(order) if isinstance(texts, Texts) else list(map(texts.__getitem__, order.tolist()))
         indexes = indexes[order]
-        for block in self._featurizer.blocks(texts):
+        for block in self._featurizer.blocks(texts, self._spellings):
             taught = indexes[block.rows]
             scores, missed = np.zeros((len(taught), self._counts.labels)), np.zeros(len(taught), np.bool_)
             if isinstance(self._method, Textbook):  # which has no use for scores, and is far quicker without
-                self._change_block(block, taught, missed, +1)
+                self._method.change(block.features, taught, missed, +1)
             else:
                 self._teach_block(block, taught, scores, missed)
             self._history.append(keys_of(block.features, taught), taught, missed, scores)
@@ -152,7 +155,7 @@ class Model:
         self._settle()
         scores, probabilities = np.empty((2, len(texts), self._counts.labels))
         missed = np.zeros(len(texts), np.bool_)
-        for block in self._featurizer.blocks(texts):
+        for block in self._featurizer.blocks(texts, self._spellings):
             rows = block.rows
             self._teach_block(block, indexes[rows], scores[rows], missed[rows], probabilities[rows])
         return Lessons(probabilities.argmax(axis=1), probabilities, scores, missed)
@@ -233,8 +236,6 @@ class Model:
     def _teach_block(
         self, block: Block, labels: Array, scores: Array, missed: Array, probabilities: Array | None = None
     ) -> None:
-        if self._spellings:
-            self._spellings.note(block, self._method.vocabulary.first_word)
         done = 0
         while done < len(labels):
             rest, before = block.features.of(done, len(labels)), self._constants
@@ -246,17 +247,15 @@ class Model:
     def _change(self, texts: list[str] | Texts, labels: Array, missed: Array, amount: int) -> None:
         if missed.shape != labels.shape:
             raise BadExamples("every text needs one miss flag")
-        blocks = self._featurizer.blocks(texts)
-        sound = [self._change_block(block, labels[block.rows], missed[block.rows], amount) for block in blocks]
-        if not all(sound):
-            for block in self._featurizer.blocks(texts):
-                self._change_block(block, labels[block.rows], missed[block.rows], -amount)
-            raise NotLearned("the model does not hold all of these examples, with these labels and miss flags")
 
-    def _change_block(self, block: Block, labels: Array, missed: Array, amount: int) -> bool:
-        if self._spellings and amount > 0:
-            self._spellings.note(block, self._method.vocabulary.first_word)
-        return self._method.change(block.features, labels, missed, amount)
+        def count(amount: int, spellings: Spellings | None = None) -> bool:
+            blocks = self._featurizer.blocks(texts, spellings)
+            sound = [self._method.change(it.features, labels[it.rows], missed[it.rows], amount) for it in blocks]
+            return all(sound)
+
+        if not count(amount, self._spellings if amount > 0 else None):
+            count(-amount)
+            raise NotLearned("the model does not hold all of these examples, with these labels and miss flags")
 
     def _unsettle(self, examples: int) -> None:
         self._unsettled += examples

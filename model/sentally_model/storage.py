@@ -11,11 +11,11 @@ from sentally_model.compiled import Array
 from sentally_model.constants import Constants
 from sentally_model.counts import Counts
 from sentally_model.errors import BadModelFile, NewerModelFile
-from sentally_model.features import SLOTS
 from sentally_model.history import History
 from sentally_model.model_file import read_sections, write_sections
 from sentally_model.recipe import METHOD_VERSION, Recipe
-from sentally_model.words import Spellings
+from sentally_model.slots import SLOTS
+from sentally_model.spellings import Spellings
 
 _ROWS_IN_A_SECTION = 1 << 16
 
@@ -83,7 +83,7 @@ def _parse(sections: Iterator[bytes], path: Path) -> State:
         large, values = np.frombuffer(next(sections), "<i4").reshape(2, -1)
         cells[large] = values
         counts.mark_counted(first, first + _ROWS_IN_A_SECTION)
-    spellings = Spellings() if header["spellings"] else None
+    spellings = Spellings.with_room() if header["spellings"] else None
     if spellings:
         held = np.frombuffer(next(sections), "<u4")
         spellings.table[held] = np.frombuffer(next(sections), np.uint8).reshape(len(held), spellings.table.shape[1])

@@ -16,9 +16,10 @@ import numpy as np
 from sentally_model.compiled import Array
 from sentally_model.constants import Balance, Constants, Curve
 from sentally_model.counts import Counts
-from sentally_model.features import FIRST_NGRAM, Features
+from sentally_model.features import Features
 from sentally_model.method import Method
 from sentally_model.recipe import Recipe
+from sentally_model.slots import FIRST_NGRAM
 
 _LEAST_ALPHA = 1e-10  # stands in for none, so that one impossible word is outweighed only by another
 _IMPOSSIBLE = 1e-300

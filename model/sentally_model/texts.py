@@ -11,13 +11,11 @@ from sentally_model.errors import BadExamples
 MAX_TEXT_BYTES = 100_000
 """Only this much of a text is read. The rest is ignored, and the prediction says `cut`."""
 
-BLOCK_BYTES = 128 * 1024
-"""Texts pass through the loops in blocks of about this size, which stay in the processor's cache."""
+BLOCK_BYTES = 256 * 1024
+BLOCK_TEXTS = 2000
+"""Texts pass through the loops in blocks of about these sizes: few calls from Python, and yet work for two threads."""
 
-BLOCK_TEXTS = 1000
-"""And of at most this many texts, so that a text's number fits beside a slot in 32 bits."""
-
-_LARGE_BYTES = 4 * BLOCK_BYTES
+_LARGE_BYTES = 2 * BLOCK_BYTES
 
 
 class Texts:
@@ -92,19 +90,19 @@ def is_large(texts: list[str] | Texts) -> bool:
     return sum(len(text) for text in texts[::stride] if isinstance(text, str)) * stride > _LARGE_BYTES
 
 
-def blocks(texts: list[str] | Texts) -> Iterator[tuple[slice, Texts]]:
+def blocks(texts: list[str] | Texts, most: int = BLOCK_TEXTS) -> Iterator[tuple[slice, Texts]]:
     """The texts a block at a time, each with its place in the whole."""
     if isinstance(texts, Texts):
-        yield from _split(texts, 0)
+        yield from _split(texts, 0, most)
     else:
-        for first in range(0, len(texts), BLOCK_TEXTS):
-            yield from _split(Texts.of(texts[first : first + BLOCK_TEXTS]), first)
+        for first in range(0, len(texts), most):
+            yield from _split(Texts.of(texts[first : first + most]), first, most)
 
 
-def _split(texts: Texts, offset: int) -> Iterator[tuple[slice, Texts]]:
+def _split(texts: Texts, offset: int, most: int) -> Iterator[tuple[slice, Texts]]:
     filled = (texts.sizes + 1).cumsum()
     first = 0
     while first < len(texts):
-        last = min(int(filled.searchsorted(filled[first] + BLOCK_BYTES)), first + BLOCK_TEXTS)
+        last = min(int(filled.searchsorted(filled[first] + BLOCK_BYTES)), first + most)
         yield slice(offset + first, offset + last), texts.take(slice(first, last))
         first = last

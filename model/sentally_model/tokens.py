@@ -1,12 +1,23 @@
 """The tokenizer: from UTF-8 bytes to one 64-bit hash for each word, punctuation mark and emoji."""
 
 import re
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from sentally_model import alphabet
-from sentally_model.alphabet import APOSTROPHE, BEGINS_TOKEN, IN_WORD, MARKUP, PAGE, TURN, UNDESCRIBED
+from sentally_model.alphabet import (
+    APOSTROPHE,
+    BEGINS_TOKEN,
+    IN_WORD,
+    MARKUP,
+    PAGE,
+    TURN,
+    UNDESCRIBED,
+    Alphabet,
+    hash_of,
+    until_described,
+)
 from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u64
 from sentally_model.markup import BLANK, is_letter, peek, read_markup, read_utf8
 from sentally_model.texts import MAX_TEXT_BYTES, Texts
@@ -14,7 +25,7 @@ from sentally_model.texts import MAX_TEXT_BYTES, Texts
 EDGE = 1
 """The hash of the token that stands before, between and after the texts."""
 
-_N = u64(alphabet.hash_of("n"))
+_N = u64(hash_of("n"))
 _TRAILING_BLANKS = re.compile(r"(?:[\s\x00-\x1f\x7f-\x9f\ufffd'’`]|<[^<>]*>?|&#?\w+;)+")
 
 
@@ -26,9 +37,11 @@ class Tokens(NamedTuple):
     ends: Array  # where the next token starts or the text ends
     bounds: Array
 
-    def only(self, kept: Array) -> "Tokens":
-        """The tokens for which `kept` is true, as it must be for EDGE."""
-        return Tokens(self.hashes[kept], self.starts[kept], self.ends[kept], kept.cumsum()[self.bounds] - 1)
+    @classmethod
+    def with_room(cls, text_bytes: int, texts: int) -> Self:
+        room = text_bytes + texts + 2
+        starts, ends = np.empty((2, room), np.int64)
+        return cls(np.empty(room, np.uint64), starts, ends, np.zeros(texts + 1, np.int64))
 
 
 def tokenize(texts: Texts) -> Tokens:
@@ -38,17 +51,10 @@ def tokenize(texts: Texts) -> Tokens:
     >>> a.tolist() == b.tolist()
     True
     """
-    room = int(texts.sizes.sum()) + len(texts) + 2
-    hashes, places, bounds = np.empty(room, np.uint64), np.empty(room, np.int64), np.zeros(len(texts) + 1, np.int64)
-    wanted = np.zeros(alphabet.CHARACTERS // PAGE, np.bool_)
-    tables = alphabet.kinds, alphabet.turns, alphabet.codes
-    while True:
-        count = _tokenize(texts.data, texts.starts, texts.ends, *tables, wanted, hashes, places, bounds)
-        if not np.count_nonzero(wanted):
-            return Tokens(hashes[:count], places[:count], places[1 : count + 1], bounds)
-        for page in np.flatnonzero(wanted).tolist():
-            alphabet.describe_page(page)
-        wanted[:] = False
+    tokens = Tokens.with_room(int(texts.sizes.sum()), len(texts))
+    until_described(partial(read_tokens, texts.data, texts.starts, texts.ends, tokens))
+    count = tokens.bounds[-1] + 1
+    return Tokens(tokens.hashes[:count], tokens.starts[:count], tokens.ends[:count], tokens.bounds)
 
 
 def readable(excerpt: str) -> str:
@@ -57,12 +63,12 @@ def readable(excerpt: str) -> str:
 
 
 @kernel
-def _tokenize(
-    data: Array, starts: Array, ends: Array,
-    kinds: Array, turns: Array, codes: Array, wanted: Array,
-    hashes: Array, places: Array, bounds: Array,
-) -> int:  # fmt: skip
-    """Plain characters take no branch: each rewrites the current token, and some move on to the next one first."""
+def read_tokens(data: Array, starts: Array, ends: Array, tokens: Tokens, alphabet: Alphabet) -> bool:
+    """Fills in `tokens`, and says whether the alphabet had every character.
+
+    Plain characters take no branch: each rewrites the current token, and some move on to the next one first.
+    """
+    (kinds, turns, codes, wanted), (hashes, places, _, bounds), is_described = alphabet, tokens, True
     for text in range(len(starts)):
         at, end = starts[text], min(ends[text], starts[text] + MAX_TEXT_BYTES)
         first = token = bounds[text]
@@ -79,7 +85,7 @@ def _tokenize(
                     point, at = read_markup(point, data, at, end)
                     kind = i64(kinds[point])
                 if kind & UNDESCRIBED:
-                    wanted[point // PAGE] = True
+                    wanted[point // PAGE], is_described = True, False
                 if kind & APOSTROPHE and token > first and _is_nt(data, places[u64(token + 1)], at, end):
                     state = IN_WORD
                     if running == _N and token > first + 1:
@@ -93,8 +99,10 @@ def _tokenize(
             running = _rotate(running, u64(turns[u64(point)])) ^ codes[u64(point)]
             hashes[u64(token)] = running
         hashes[first], places[token + 1], bounds[text + 1] = EDGE, end, token + 1
-    hashes[bounds[-1]] = EDGE
-    return bounds[-1] + 1  # type: ignore[no-any-return]
+    hashes[bounds[len(starts)]] = EDGE
+    for token in range(bounds[len(starts)]):
+        tokens.ends[token] = places[token + 1]
+    return is_described
 
 
 @step

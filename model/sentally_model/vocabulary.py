@@ -77,10 +77,9 @@ def vocabulary_of(recipe: Recipe) -> Vocabulary:
     return _build(lexicon, None if options.stop_words == "builtin" else own.get("stop_words", ""))
 
 
-def numbers_of(entries: Array, directory: Array, tokens: Array) -> Array:
-    """`look_up` for many tokens."""
+def _numbers_of(entries: Array, directory: Array, tokens: Array) -> Array:
     numbers = np.empty(len(tokens), np.uint32)
-    _look_up_all(entries, directory, tokens, False, numbers)
+    look_up_all(entries, directory, tokens, numbers)
     return numbers
 
 
@@ -104,7 +103,7 @@ def _build(own_lexicon: str | None, own_stop_words: str | None) -> Vocabulary:
     not_words = dict.fromkeys([*range(PUNCTUATION_END), *rated.phrases.tolist()])
     words = np.concatenate([rated.words, playing.words, stopped.words, rated.endings.ravel()])
     entries, directory = _index(list(not_words | dict.fromkeys(words.tolist())))
-    number = partial(numbers_of, entries, directory)
+    number = partial(_numbers_of, entries, directory)
 
     valences = np.zeros(len(entries) + 1, np.float32)
     valences[number(rated.hashes)] = list(lexicon.values())
@@ -134,16 +133,20 @@ def _index(hashes: list[int]) -> tuple[Array, Array]:
         raise BadRecipe(f"the lexicon and the stop words may have {MAX_ENTRIES:,} entries together")
     entries, directory = np.zeros(len(hashes), ENTRY), np.zeros(8 << len(hashes).bit_length(), np.uint32)
     entries["hash"] = hashes
-    _look_up_all(entries, directory, entries["hash"].copy(), True, np.empty(len(hashes), np.uint32))
+    _insert_all(entries, directory)
     return entries, directory
 
 
 @kernel
-def _look_up_all(entries: Array, directory: Array, tokens: Array, inserting: bool, numbers: Array) -> None:
+def _insert_all(entries: Array, directory: Array) -> None:
+    for number in range(len(entries)):
+        directory[_probe(entries, directory, entries[number]["hash"])] = number
+
+
+@kernel
+def look_up_all(entries: Array, directory: Array, tokens: Array, numbers: Array) -> None:
     for at in range(len(tokens)):
         prefetch(directory, _home(directory, tokens[u64(min(at + 32, len(tokens) - 1))]))
-        if inserting:
-            directory[_probe(entries, directory, tokens[at])] = at
         numbers[at] = look_up(entries, directory, tokens[at])
 
 

@@ -1,17 +1,15 @@
-"""Words as people read them, in spite of hashing."""
+"""What a model knows of single words."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from sentally_model.compiled import Array, kernel, rarely, u64
+from sentally_model.compiled import Array
 from sentally_model.errors import UnknownWord
-from sentally_model.features import FIRST_NGRAM, Block, Featurizer
+from sentally_model.features import Featurizer
 from sentally_model.method import Method
-from sentally_model.tokens import readable
-
-NEGATED = "NOT_"
-_LONGEST_SPELLING = 32  # bytes
+from sentally_model.slots import FIRST_NGRAM
+from sentally_model.spellings import NEGATED, Spellings
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,35 +31,6 @@ class Word:
     """From the lexicon."""
 
 
-class Spellings:
-    """The first word that was learned in each pair of slots."""
-
-    def __init__(self) -> None:
-        self.table = np.zeros((FIRST_NGRAM // 2, _LONGEST_SPELLING), np.uint8)
-        self._noted = np.zeros(len(self.table) // 8, np.uint8)  # a bitmap, which unlike the table stays in the cache
-
-    def note(self, block: Block, first_word: int) -> None:
-        _note(
-            self.table, self._noted, block.texts.data, block.tokens.starts, block.tokens.ends, block.grid[0], first_word
-        )
-
-    def spell(self, slot: int) -> str:
-        word = readable(self.table[slot // 2].tobytes().rstrip(b"\0").decode(errors="ignore")).lower()
-        return NEGATED + word if slot % 2 else word
-
-
-@kernel
-def _note(table: Array, noted: Array, data: Array, starts: Array, ends: Array, slots: Array, first_word: int) -> None:
-    for token in range(len(slots)):
-        row = u64(slots[token] >> 1)
-        cell, bit = row >> u64(3), 1 << (slots[token] >> 1 & 7)
-        if rarely(noted[cell] & bit == 0):
-            noted[cell] |= bit
-            if slots[token] >= first_word and table[row, 0] == 0:
-                for at in range(min(ends[token] - starts[token], _LONGEST_SPELLING)):
-                    table[row, at] = data[starts[token] + at]
-
-
 def most_telling(method: Method, spellings: Spellings, top: int) -> dict[str, list[Word]]:
     """For each label, the words whose log odds ratio against the other labels is the most standard errors over 0."""
     rows = method.counts.table[:FIRST_NGRAM, : method.counts.labels]
@@ -81,13 +50,13 @@ def most_telling(method: Method, spellings: Spellings, top: int) -> dict[str, li
 def look_up_word(method: Method, featurizer: Featurizer, word: str) -> Word:
     """A word, one under negation as "NOT_good", or a pair."""
     negated = word.startswith(NEGATED)
-    (block,) = featurizer.blocks([word.removeprefix(NEGATED)])
-    length = len(block.tokens.hashes) - 2
+    ((_, sheet),) = featurizer.traced_blocks([word.removeprefix(NEGATED)])
+    length = sheet.tokens.bounds[1] - 1
     if not length:
         raise UnknownWord(f"{word!r} is empty or a stop word, so the model does not count it")
-    if length > min(len(block.grid), 1 if negated else 2):
+    if length > min(len(sheet.grid), 1 if negated else 2):
         raise UnknownWord(f"{word!r} has {length} words or marks: name one, or a pair if the model counts pairs")
-    return _describe(method, word, block.grid[length - 1, length] + negated, _totals(method))
+    return _describe(method, word, sheet.grid[length - 1, length] + negated, _totals(method))
 
 
 def _totals(method: Method) -> Array:

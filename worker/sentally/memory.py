@@ -10,7 +10,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for `
 
 def tune_for_batches() -> None:
     """For every command. Call it before any thread starts."""
-    gc.set_threshold(100_000)  # imports and files make many objects, and hardly any cycles
+    gc.set_threshold(500_000)  # imports and files make many objects, and hardly any cycles
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
