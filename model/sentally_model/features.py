@@ -1,6 +1,5 @@
 """From texts to features, each known by its slot in the count table."""
 
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -14,11 +13,12 @@ from sentally_model.grammar import Grammar, tabulate
 from sentally_model.recipe import Recipe
 from sentally_model.slots import MOST_TEXTS, Sheet, collect, drop_stop_words, form_ngrams, read_words
 from sentally_model.spellings import Spellings, note
-from sentally_model.texts import MAX_TEXT_BYTES, Texts, blocks, is_large
+from sentally_model.texts import MAX_TEXT_BYTES, Texts, block_of, plan_blocks
 from sentally_model.tokens import read_tokens
 from sentally_model.vocabulary import Vocabulary, look_up_all, vocabulary_of
 
 _SHEET_BYTES = 8 << 10  # of text, so that all the steps for it stay in the processor's cache
+_BLOCKS_WORTH_A_THREAD = 3
 _NO_SPELLINGS = Spellings.with_room(0)
 
 
@@ -65,8 +65,9 @@ class Featurizer:
 
     def blocks(self, texts: list[str] | Texts, spellings: Spellings | None = None) -> Iterator[Block]:
         """In order. For a large batch, a second thread prepares each while the caller is busy with the one before."""
-        prepared = (self._prepare(rows, some, _SHEET_BYTES, spellings)[0] for rows, some in blocks(texts))
-        if not is_large(texts):
+        plan = plan_blocks(texts)
+        prepared = (self._prepare(rows, block_of(texts, rows), _SHEET_BYTES, spellings)[0] for rows in plan)
+        if len(plan) < _BLOCKS_WORTH_A_THREAD:
             yield from prepared
             return
         with ThreadPoolExecutor(1, "featurizer") as helper:
@@ -77,16 +78,14 @@ class Featurizer:
 
     def visit_blocks(self, texts: list[str] | Texts, visit: Callable[[Block], None]) -> None:
         """In any order. For a large batch, a second thread prepares and visits about half of them."""
-        pending, taking = blocks(texts), threading.Lock()
+        plan = plan_blocks(texts)
+        pending = iter(plan)  # which hands each to one thread only
 
         def work() -> None:
-            while True:
-                with taking:
-                    if (taken := next(pending, None)) is None:
-                        return
-                visit(self._prepare(*taken, _SHEET_BYTES)[0])
+            for rows in pending:
+                visit(self._prepare(rows, block_of(texts, rows), _SHEET_BYTES)[0])
 
-        if not is_large(texts):
+        if len(plan) < _BLOCKS_WORTH_A_THREAD:
             return work()
         with ThreadPoolExecutor(1, "featurizer") as helper:
             helping = helper.submit(work)
@@ -95,7 +94,8 @@ class Featurizer:
 
     def traced_blocks(self, texts: list[str] | Texts) -> Iterator[tuple[Block, Sheet]]:
         """Each with the sheet that shows which tokens its features came from."""
-        for rows, some in blocks(texts, MOST_TEXTS):
+        for rows in plan_blocks(texts, MOST_TEXTS):
+            some = block_of(texts, rows)
             block, sheet = self._prepare(rows, some, int(some.sizes.sum()) + 1)
             yield block, sheet._replace(grid=sheet.grid[: self._ngrams])
 

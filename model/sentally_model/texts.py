@@ -1,6 +1,7 @@
 """A batch of texts as UTF-8 bytes, which is what the compiled loops read."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ BLOCK_BYTES = 256 * 1024
 BLOCK_TEXTS = 2000
 """Texts pass through the loops in blocks of about these sizes: few calls from Python, and yet work for two threads."""
 
-_LARGE_BYTES = 2 * BLOCK_BYTES
+_NOT_STRINGS = "every text must be a string"
 
 
 class Texts:
@@ -43,7 +44,7 @@ class Texts:
         except UnicodeEncodeError:
             encoded = [str.encode(text, errors="surrogatepass") for text in texts]
         except TypeError as error:
-            raise BadExamples("every text must be a string") from error
+            raise BadExamples(_NOT_STRINGS) from error
         lengths = np.fromiter(map(len, encoded), np.int64, len(encoded))
         ends = lengths.cumsum()
         return cls(b"".join(encoded), ends - lengths, ends)
@@ -82,27 +83,17 @@ def batch(texts: AnyTexts) -> list[str] | Texts:
     return texts if isinstance(texts, Texts | list) else list(texts)
 
 
-def is_large(texts: list[str] | Texts) -> bool:
-    """Whether the batch is worth a second thread, going by a sample."""
-    if isinstance(texts, Texts):
-        return len(texts) > 20 and bool(texts.sizes.sum() > _LARGE_BYTES)
-    stride = len(texts) // 20 + 1
-    return sum(len(text) for text in texts[::stride] if isinstance(text, str)) * stride > _LARGE_BYTES
+def plan_blocks(texts: list[str] | Texts, most: int = BLOCK_TEXTS) -> list[slice]:
+    """The rows of each block. A string is measured in characters, so that it is encoded only with its block."""
+    try:
+        sizes = texts.sizes if isinstance(texts, Texts) else np.fromiter(map(len, texts), np.int64, len(texts))
+    except TypeError as error:
+        raise BadExamples(_NOT_STRINGS) from error
+    filled, edges = sizes.cumsum(), [0]
+    while (first := edges[-1]) < len(texts):
+        edges.append(min(int(filled.searchsorted(filled[first] + BLOCK_BYTES)), first + most))
+    return list(starmap(slice, pairwise(edges)))
 
 
-def blocks(texts: list[str] | Texts, most: int = BLOCK_TEXTS) -> Iterator[tuple[slice, Texts]]:
-    """The texts a block at a time, each with its place in the whole."""
-    if isinstance(texts, Texts):
-        yield from _split(texts, 0, most)
-    else:
-        for first in range(0, len(texts), most):
-            yield from _split(Texts.of(texts[first : first + most]), first, most)
-
-
-def _split(texts: Texts, offset: int, most: int) -> Iterator[tuple[slice, Texts]]:
-    filled = (texts.sizes + 1).cumsum()
-    first = 0
-    while first < len(texts):
-        last = min(int(filled.searchsorted(filled[first] + BLOCK_BYTES)), first + most)
-        yield slice(offset + first, offset + last), texts.take(slice(first, last))
-        first = last
+def block_of(texts: list[str] | Texts, rows: slice) -> Texts:
+    return texts.take(rows) if isinstance(texts, Texts) else Texts.of(texts[rows])

@@ -24,6 +24,7 @@ from sentally.messages.fields import Path, parse_path, pass_through_names, pick,
 from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
 
 MAX_PASSING_BYTES = 500_000
+PARSED_AT_ONCE = 900  # so that the messages stay in the processor's cache from one step to the next
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,19 @@ class ReviewReader:
 
     def read(self, records: Records) -> Reviews:
         """Never raises for what a record holds, and no record changes how another is read."""
-        problems = _Problems()
-        values = _values(records, problems)
-        messages = _messages(values, problems)
-        texts = self._texts(messages, problems)
-        ids = self._ids(records, messages, values, problems)
-        _check_ids(ids, problems)
-        passing = self._passing_fields(messages, values, problems)
+        ids: list[Any] = []
+        texts: list[Any] = []
+        passing: dict[str, list[bytes]] = {name: [] for name in self._passing}
+        problems: dict[int, Exception] = {}
+        for first in range(0, len(records), PARSED_AT_ONCE):
+            some, found = records[first : first + PARSED_AT_ONCE], _Problems()
+            values = _values(some, found)
+            messages = _messages(values, found)
+            texts += self._texts(messages, found)
+            ids += self._ids(some, messages, values, found)
+            for name, column in self._passing_fields(messages, values, found).items():
+                passing[name] += column
+            problems |= {first + row: problem for row, problem in found.items()}
         if not problems:
             return Reviews(records, ids, texts, passing, records[:0], [], 0)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
@@ -114,10 +121,11 @@ class ReviewReader:
         ids = _exact(messages, values, self._id)
         if self._fields.key_is_id:
             ids = problems.each(_id_from_key, records.keys.tolist(), ids)
-        if all(ids):
-            return ids
-        places = zip(ids, records.rows["partition"].tolist(), records.rows["offset"].tolist(), strict=True)
-        return [f"{records.topic}-{part}-{at}" if given is None or given == "" else given for given, part, at in places]
+        if not all(ids):
+            places = zip(ids, records.rows[["partition", "offset"]].tolist(), strict=True)
+            ids = [f"{records.topic}-{part}-{at}" if given in (None, "") else given for given, (part, at) in places]
+        _check_ids(ids, problems)
+        return ids
 
     def _passing_fields(self, messages: list[Any], values: Spans, problems: _Problems) -> dict[str, list[bytes]]:
         columns = [
