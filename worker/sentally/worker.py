@@ -48,7 +48,7 @@ class Worker:
         self._settings = settings
         self._recipe = settings.model.fingerprint()
         self._follower = Follower(settings, folder)
-        self._learner = Learner(settings, self._follower)
+        self._learner = Learner(settings, self._follower, lambda: bool(self._scorer and self._scorer.is_behind))
         self._monitor = Monitor(settings)
         self._startup = Startup(settings, self._follower)
         self._scorer: Scorer | None = None

@@ -29,15 +29,16 @@ log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
 FOLLOWER_SECONDS = 15
-PACE_SECONDS = 0.1  # a transaction costs much the same for one label as for ten, and the scorer needs the core
+# A transaction costs much the same for one label as for fifty, and takes that time from the scorer.
+PACE_SECONDS, YIELDING_PACE_SECONDS = 0.1, 0.5
 
 
 class Learner(Loop):
     """After any failure it leaves the group and joins anew, so a fenced learner does not fence its successor back."""
 
-    def __init__(self, settings: Settings, follower: Follower) -> None:
+    def __init__(self, settings: Settings, follower: Follower, scorer_is_behind: Callable[[], bool]) -> None:
         super().__init__()
-        self._settings, self._follower = settings, follower
+        self._settings, self._follower, self._scorer_is_behind = settings, follower, scorer_is_behind
         self._warm = False
 
     def session(self) -> None:
@@ -87,7 +88,8 @@ class Learner(Loop):
         with self._follower.noting_damage():
             term.step(inbox)
         if not inbox.waiting:
-            self.stopping.wait(began + PACE_SECONDS - time.monotonic())
+            pace = YIELDING_PACE_SECONDS if self._scorer_is_behind() else PACE_SECONDS
+            self.stopping.wait(began + pace - time.monotonic())
 
     def _await(self, condition: Callable[[Replica], bool]) -> Replica:
         """A learner whose follower is stuck gives way to another replica."""

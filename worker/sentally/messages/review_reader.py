@@ -17,7 +17,7 @@ import orjson
 from sentally import settings
 from sentally.kafka.batches.layout import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
 from sentally.kafka.batches.records import Records
-from sentally.kafka.batches.spans import Spans, join
+from sentally.kafka.batches.spans import Spans, join_as_arrays
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
 from sentally.messages.fields import Path, parse_path, pass_through_names, pick, pick_all
@@ -173,11 +173,13 @@ def _parse_together(values: Spans) -> list[Any] | None:
     or has counted as two: it would have had to hold a number that was drawn after it was written.
     """
     fence = secrets.randbits(63)
+    array, _, _ = join_as_arrays(b",", values, b",%d " % fence)
+    array[0], array[-1] = b"[]"
     try:
-        items = orjson.loads(b"".join((b"[", join(values, b",%d," % fence).data, b"0]")))
+        items = orjson.loads(array.data)
     except orjson.JSONDecodeError:
         return None
-    return items[:-1:2] if items[1::2] == [fence] * len(values) else None
+    return items[::2] if items[1::2] == [fence] * len(values) else None
 
 
 def _decode_unless_parsed(message: Any, value: bytes) -> Any:

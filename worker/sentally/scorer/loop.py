@@ -34,6 +34,7 @@ class Scorer(Loop):
     def __init__(self, settings: Settings, served: Served) -> None:
         super().__init__()
         self.warm = False  # whether its compiled loops are loaded
+        self.is_behind = False  # whether reviews are waiting for it
         self._settings = settings
         self._scoring = Scoring(settings, served)
         # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
@@ -51,6 +52,8 @@ class Scorer(Loop):
                 if chunks := reader.poll(IDLE_POLL_SECONDS):
                     with rebalances_put_off(consumer):
                         self._round(chunks, reader, delivery)
+                else:
+                    self.is_behind = False
                 if self.running():
                     handled = positions(consumer, consumer.assignment())
                     delivery.stand_at(handled)
@@ -60,6 +63,7 @@ class Scorer(Loop):
         """Ends with everything that was polled committed, unless the scorer is stopping."""
         ends = time.monotonic() + delivery.round_seconds
         while chunks:
+            self.is_behind = reader.is_behind
             for records in chunks:
                 if not self.running():
                     break

@@ -8,7 +8,7 @@ from isal import isal_zlib
 
 from sentally.kafka.batches.layout import CODEC, CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND, Table
 
-GROUP_BYTES = 1 << 20
+GROUP_BYTES = 3 << 20
 
 _GzipError: type[Exception] = isal_zlib.error  # type: ignore[assignment]
 _XERIAL_MAGIC, _XERIAL_HEADER_BYTES = b"\x82SNAPPY\x00", 16

@@ -21,6 +21,7 @@ class BatchReader:
         hand_over_whole_fetches(consumer, plan_fetch)
         self._consumer = consumer
         self._chunk_records = chunk_records
+        self.is_behind = False  # as of the last poll
 
     def poll(self, seconds: float) -> Iterator[Records] | None:
         """Waits for records, and returns None if none came.
@@ -28,11 +29,10 @@ class BatchReader:
         The consumer's position is at once past all the chunks. They are decompressed only as they are taken.
         """
         polled = [item for items in poll(self._consumer, seconds, FETCHES_AT_ONCE).values() for item in items]
-        if not polled:
-            return None
-        if sum(len(item.whole.data) for item in polled if hasattr(item, "whole")) > BACKLOG_BYTES:
+        self.is_behind = sum(len(item.whole.data) for item in polled if hasattr(item, "whole")) > BACKLOG_BYTES
+        if self.is_behind:
             fetch_ahead(self._consumer)
-        return self._chunks(polled)
+        return self._chunks(polled) if polled else None
 
     def _chunks(self, polled: list[object]) -> Iterator[Records]:
         for whole, items in groupby(polled, lambda item: hasattr(item, "whole")):

@@ -16,7 +16,7 @@ from sentally.kafka.batches.spans import Spans
 from sentally.kafka.batches.walker import find_records
 
 CHUNK_RECORDS = 8192
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Records:
         return {TopicPartition(self.topic, partition): offset for partition, offset in last} | self.passed
 
     def chunks(self, max_records: int = CHUNK_RECORDS) -> Iterator[Records]:
-        """Splits into pieces that stay in the processor's caches. A large record gets a piece of its own."""
+        """Splits into pieces of bounded size. A larger record gets a piece of its own."""
         totals = (self.rows["key_size"] + self.rows["value_size"] - 2 * NULL).cumsum()
         start, taken = 0, 0
         while start < len(self):

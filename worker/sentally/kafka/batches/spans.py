@@ -64,6 +64,11 @@ class Spans:
 
 def join(*pieces: Spans | bytes) -> Spans:
     """Joins columns of one length row by row. A piece that is plain bytes goes into every row."""
+    data, starts, ends = join_as_arrays(*pieces)
+    return Spans(data.tobytes(), starts, ends)
+
+
+def join_as_arrays(*pieces: Spans | bytes) -> tuple[Bytes, Integers, Integers]:
     sizes: Any = sum(len(piece) if isinstance(piece, bytes) else piece.sizes for piece in pieces)
     ends = sizes.cumsum()
     out, cursors = np.empty(sizes.sum(), np.uint8), ends - sizes
@@ -72,7 +77,7 @@ def join(*pieces: Spans | bytes) -> Spans:
             _append_constant(out, cursors, as_array(piece))
         else:
             _append_column(out, cursors, *piece.arrays)
-    return Spans(out.tobytes(), ends - sizes, ends)
+    return out, ends - sizes, ends
 
 
 @step
