@@ -20,6 +20,19 @@ def test_lexicon_alone_finds_blame(text):
     assert positivity(text) < 0.4
 
 
+@pytest.mark.parametrize(
+    ("praise", "blame"),
+    [
+        ("I like it", "I don't really like it"),
+        ("Could not be happier", "Could not be worse"),
+        ("It could not have been better", "It could have been better"),
+        ("Can't recommend it enough", "Can't recommend it"),
+    ],
+)
+def test_idioms_outweigh_their_words(praise, blame):
+    assert positivity(praise) > 0.55 > 0.45 > positivity(blame)
+
+
 def test_what_follows_but_weighs_more():
     assert positivity("awful but amazing") > 0.5 > positivity("amazing but awful")
 
