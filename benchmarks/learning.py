@@ -2,18 +2,16 @@
 
 import itertools
 import random
-import re
 import shutil
 import statistics
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import confluent_kafka
 import orjson
-from benchmarks.rows import Bench, Measure, Row
+from benchmarks.rows import Bench, Measure, Row, peak_megabytes
 from tests.support.worker import Deployment, Worker
 
 from sentally.broker import LocalBroker
@@ -160,10 +158,10 @@ def million_labels(bench: Bench) -> Iterator[Row]:
         system.review({"text": "the scorer has its tables too"})
         system.read(system.topics.predictions, 1)
         assert sum(worker.status()["labels"].values()) == MILLION
-        (peak,) = re.findall(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{worker.process.pid}/status").read_text())
+        peak = peak_megabytes(worker.process.pid)
         worker.stop()
         warm = _seconds_until_ready(worker)
-    yield Row("Peak memory of the learner's replica, a million long labels", int(peak) * 1024 / 1e6, "MB", "600 MB")
+    yield Row("Peak memory of the learner's replica, a million long labels", peak, "MB", "600 MB")
     yield Row("Warm start until ready, a million labels", warm, "s", "3 s")
 
 

@@ -50,6 +50,11 @@ Measure = Callable[[Bench], Iterator[Row]]
 """Each module of the benchmark has `ROWS: dict[str, Measure]`, by the names that select them."""
 
 
+def peak_megabytes(pid: int) -> float:
+    """As Linux reports it."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
 def _shown(figure: float, unit: str) -> str:
     rounded = float(f"{figure:.3g}")
     return f"{rounded:,.10g}{unit if unit.startswith('/') else ' ' + unit}"

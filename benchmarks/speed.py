@@ -6,18 +6,15 @@ python -m benchmarks.speed kafka library-learn   the rows whose names start so
 
 import argparse
 import tempfile
-from importlib import import_module
 from pathlib import Path
 
+from benchmarks import commands, learning, library, streaming
 from benchmarks.accuracy import CORPORA
-from benchmarks.rows import HEADER, Bench, Measure
-
-MODULES = ("streaming", "library", "commands", "learning")
+from benchmarks.rows import HEADER, Bench
 
 
 def main() -> None:
-    modules = [import_module(f"benchmarks.{name}") for name in MODULES]
-    rows: dict[str, Measure] = {name: measure for module in modules for name, measure in module.ROWS.items()}
+    rows = streaming.ROWS | library.ROWS | commands.ROWS | learning.ROWS
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", help=", ".join(rows))
     parser.add_argument("--data", type=Path, default=CORPORA, help="the folder of corpora")

@@ -9,12 +9,11 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
-from benchmarks.rows import Bench, Measure, Row
+from benchmarks.rows import Bench, Measure, Row, peak_megabytes
 from benchmarks.stream_loads import Load, chinese, cyrillic, nested, titled
 from benchmarks.stream_peers import COPY, FASTTEXT, VOWPAL_WABBIT
 from benchmarks.stream_rig import PARTITIONS, SENTALLY, Rig, open_rig
@@ -105,7 +104,7 @@ def _rate(
             rig.wait_for(process, predictions, load.count, math.inf if tool == SENTALLY else PEER_SECONDS)
             assert not labels or rig.size(Topics().labels) > learned + 100, "too little was learned to count"
             if peaks is not None:
-                peaks.append(_peak_megabytes(process.pid))
+                peaks.append(peak_megabytes(process.pid))
         return rig.rate(predictions)
 
 
@@ -150,11 +149,6 @@ def _slowest_percent(rig: Rig, tool: str) -> float:
         producer.flush()
         consumer.close()
     return float(np.percentile(delays[-LATENCY_RATE * LATENCY_SECONDS :], 99)) * 1000
-
-
-def _peak_megabytes(pid: int) -> float:
-    """As Linux reports it."""
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 ROWS: dict[str, Measure] = {
