@@ -23,6 +23,7 @@ _OTHER_NAMES = {
 _STARS = re.compile("((?:[★⭐]\ufe0f?)+)☆*")
 BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
 _NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
+_OUT_OF_TEN = re.compile(r"(10|\d(?:[.,]\d)?) ?(?:out of|/) ?10(?: stars)?")
 
 
 @dataclass(frozen=True)
@@ -34,24 +35,28 @@ class Skipped:
 
 Scheme = dict[str, str | Skipped]
 _Scale = tuple[float, float, bool]  # the highest negative value, the lowest positive one, and whether they are ratings
+_TEN_POINTS = 4, 7, True
 
 
 def spelling(raw: str) -> str:
     """The form that spellings of one value share.
 
-    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1", "★★☆☆☆")]
-    ['positive', '5', '4', '3.5', '1', '2']
+    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1", "★★☆☆☆", "8 out of 10")]
+    ['positive', '5', '4', '3.5', '1', '2', '8/10']
     """
     value = unicodedata.normalize("NFKC", raw[:100]).strip().casefold().removesuffix(".")
     if stars := _STARS.fullmatch(value):
         return str(stars[1].count("★") + stars[1].count("⭐"))
+    if points := _OUT_OF_TEN.fullmatch(value):
+        return f"{spelling(points[1])}/10"
     number = _NUMBER.fullmatch(value)
     return f"{float(number[1].replace(',', '.')):.10g}" if number else value
 
 
 def looks_like_label(raw: str) -> bool:
     value = spelling(raw)
-    return _is_number(value) or value in _OTHER_NAMES or fold_label(value, SENTIMENTS) is not None
+    is_rating = _is_number(value) or _OUT_OF_TEN.fullmatch(value) is not None
+    return is_rating or value in _OTHER_NAMES or fold_label(value, SENTIMENTS) is not None
 
 
 def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
@@ -60,6 +65,8 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
     named = {spelling(label): label for label in labels or ()}
     scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
     scheme |= {value: label for value in counts if (label := given.get(value) or named.get(value))}
+    points = [value for value in counts if value not in scheme and _OUT_OF_TEN.fullmatch(value)]
+    scheme |= _number_scheme(points, _TEN_POINTS, labels, file)
     rest = Counter({value: count for value, count in counts.items() if value not in scheme})
     numbers = [value for value in rest if _is_number(value)]
     if sum(count for value, count in counts.items() if _is_number(value)) > rest.total() / 2 and numbers:
@@ -95,7 +102,8 @@ def _number_scheme(values: list[str], scale: _Scale | None, labels: Sequence[str
     if is_rating and (labels is None or isinstance(middle, Skipped)):
         middle = Skipped("a middle rating, neither negative nor positive")
     sides = {-1: _sentiment(NEGATIVE, labels), 0: middle, 1: _sentiment(POSITIVE, labels)}
-    return {value: sides[(float(value) >= least_positive) - (float(value) <= top_negative)] for value in values}
+    numbers = {value: float(value.removesuffix("/10")) for value in values}
+    return {value: sides[(number >= least_positive) - (number <= top_negative)] for value, number in numbers.items()}
 
 
 def _scale(numbers: set[float]) -> _Scale | None:
@@ -109,7 +117,7 @@ def _scale(numbers: set[float]) -> _Scale | None:
     if min(numbers) >= 1 and 4 < max(numbers) <= 5:
         return 2, 4, True
     if min(numbers) >= 1 and max(numbers) == 10 and sum(number > 5 for number in numbers) >= 3:
-        return 4, 7, True
+        return _TEN_POINTS
     return None
 
 
