@@ -33,9 +33,7 @@ class Explanation:
     opposing: Phrases
 
 
-def weightiest_phrases(
-    block: Block, sheet: Sheet, weights: Array, top: int
-) -> Iterator[tuple[Phrases, ...]]:
+def weightiest_phrases(block: Block, sheet: Sheet, weights: Array, top: int) -> Iterator[tuple[Phrases, ...]]:
     """For each text of the block, the phrases for and those against, given the weight of each feature."""
     tokens, features = sheet.tokens, block.features
     top = max(0, min(top, int(np.diff(tokens.bounds).max())))

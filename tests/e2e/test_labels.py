@@ -201,6 +201,32 @@ def test_a_wrong_field_path_is_mended_by_replay_and_secrets_stay_out(deploy):
     assert "hunter2" not in worker.log()
 
 
+def test_replay_spares_revoked_labels_and_sends_a_hopeless_one_once(deploy):
+    system = deploy()
+    system.worker().ready()
+    system.feedback(*({"id": name, "text": name, "label": "top", "labeler": name} for name in ("careless", "careful")))
+    system.feedback({"id": "never sent", "label": BAD})
+    system.feedback({"id": "r1", "text": "sloppy work", "label": GOOD, "labeler": "careless"})
+    system.learned()
+    system.cli("labels", "revoke", "--labeler", "careless", "--yes")
+
+    for _ in range(2):
+        said = system.cli("replay", "--all", feedback={"label_map": {"top": GOOD}})
+        assert "2 labels sent" in said
+        assert "1 labels that were since retracted or revoked" in said
+        system.learned()
+    assert texts_in_log(system) == {("careful", "careful"): "careful"}
+
+
+def test_of_the_rows_with_one_id_teach_makes_the_last_count(deploy, tmp_path):
+    system = deploy()
+    system.worker().ready()
+    rows = [f"r{review},draft {draft},{GOOD if draft == 4 else BAD}\n" for draft in range(5) for review in range(20)]
+    (file := tmp_path / "edits.csv").write_text("id,text,label\n" + "".join(rows))
+    system.cli("teach", file, "--id-column", "id")
+    assert system.learned()["labels"] == {BAD: 0, GOOD: 20}
+
+
 def test_corrections_alone_leave_live_accuracy_to_the_audit_labels(deploy):
     system = deploy()
     workers = [system.worker(), system.worker()]

@@ -5,8 +5,9 @@ Both happen in this process, with its settings. Nothing is written to the review
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kafka.consumer.fetcher import ConsumerRecord
@@ -19,13 +20,14 @@ from sentally.kafka.reading import Place, open_seeker, read_at, read_between
 from sentally.labels.current import read_log, require_workers_recipe
 from sentally.messages.dead_letters import Refused, original_review
 from sentally.messages.decode import decode
-from sentally.messages.feedback import FeedbackReader
+from sentally.messages.feedback import FeedbackReader, Withdrawal
 from sentally.messages.label_log import LabelRecord
 from sentally.scorer import rescore
 from sentally.served import Served
 from sentally.settings import Settings
 
 SCORED, RESENT, SKIPPED = "reviews scored", "labels sent to the learner", "skipped"
+WITHDRAWN = "labels that were since retracted or revoked"
 REFUSED, GONE, FOREIGN = "dead letters again", "no longer in their topic", "not from our topics"
 
 
@@ -46,6 +48,8 @@ class Replay:
         self._cluster = clients.enter_context(open_cluster(settings.kafka))
         self._producer = clients.enter_context(open_producer(settings.kafka))
         self._seeker = clients.enter_context(open_seeker(settings.kafka))
+        self._reader = FeedbackReader(settings)
+        self._resent: set[int] = set()
         self.tally: Counter[str] = Counter()
 
     def reviews_since(self, since: int) -> Iterator[int]:
@@ -109,18 +113,39 @@ class Replay:
 
     def _resend(self, records: list[ConsumerRecord]) -> None:
         """Each label keeps its time, so it still loses to a newer one."""
-        reader, letters = FeedbackReader(self._settings), []
+        letters = []
         for record in records:
             try:
-                if isinstance(draft := reader.read(record), LabelRecord):
-                    fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
-                    self._sender.label(draft.label, **fields)
-                self.tally[RESENT if isinstance(draft, LabelRecord) else SKIPPED] += 1
+                draft = self._reader.read(record)
+                self.tally[self._send_once(draft) if isinstance(draft, LabelRecord) else SKIPPED] += 1
             except Refused as refused:
-                letters.append(self._producer.send(self._topics.dead_letters, *reader.dead_letter(record, refused)))
+                letter = self._reader.dead_letter(record, refused)
+                letters.append(self._producer.send(self._topics.dead_letters, *letter))
         self.tally[REFUSED] += len(acknowledged(letters))
         if records:
             self._sender.flush()
+
+    def _send_once(self, draft: LabelRecord) -> str:
+        """A label that an earlier replay sent in vain has a second letter. Returns what became of it."""
+        if any(withdrawal.covers(draft) for withdrawal in self._withdrawals):
+            return WITHDRAWN
+        fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
+        if (identity := hash((draft.label, *fields.values()))) in self._resent:
+            return SKIPPED
+        self._resent.add(identity)
+        self._sender.label(draft.label, **fields)
+        return RESENT
+
+    @cached_property
+    def _withdrawals(self) -> list[Withdrawal]:
+        """Those still in the feedback topic, as are all that came after a label that can be replayed."""
+        topic, found = self._cluster.require(self._topics.feedback, "READ"), []
+        with open_consumer(self._settings.kafka) as consumer:
+            for records in read_between(consumer, self._cluster.starts(topic), self._cluster.ends(topic)):
+                for record in filter(attrgetter("headers"), records):
+                    with suppress(Refused):
+                        found += [it] if isinstance(it := self._reader.read(record), Withdrawal) else []
+        return found
 
     @cached_property
     def _served(self) -> Served:

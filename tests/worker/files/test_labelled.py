@@ -26,7 +26,7 @@ def labelled(tmp_path):
 def meanings(path, labels=None, **options):
     """The label of each row, or None for one that was skipped."""
     with read_labelled([path], FileOptions(**options), labels) as files:
-        found = {text: label for chunk in files.chunks() for text, label in zip(*chunk[1:], strict=True)}
+        found = {text: label for chunk in files.chunks() for text, label in zip(*chunk[1:3], strict=True)}
         return [found.get(str(at)) for at in range(len(files) + files.summaries[0].skipped.total())]
 
 
@@ -42,6 +42,7 @@ def meanings(path, labels=None, **options):
         ([0, 2, 4], [NEG, NEU, POS]),
         ([1, 2, 3, 4, "5.0", "4,5", "1 star"], [NEG, NEG, None, POS, POS, POS, NEG]),
         ([1, 4, 5, 7, 8, 10], [NEG, NEG, None, POS, POS, POS]),
+        (["2/10", "5 / 10", "7,5 out of 10"], [NEG, None, POS]),
         ([0, 1, None, "N/A", "oops"], [NEG, POS, None, None, None]),
         ([POS, NEG, POS, 1], [POS, NEG, POS, None]),
     ],

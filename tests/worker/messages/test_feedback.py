@@ -45,6 +45,7 @@ def test_tombstones_deletes_and_three_stars_are_skipped(value):
         (b"", "invalid_json"),
         (b"42", "not_an_object"),
         ({"id": 1}, "missing_label"),
+        (b'{"id": 1, "label": NaN}', "missing_label"),
         ({"id": 1, "label": "postive"}, "unknown_label"),
         ({"id": 1, "label": 1}, "unknown_label"),
         ({"id": 1, "label": {"token": "hunter2"}}, "invalid_field"),

@@ -129,8 +129,7 @@ def restore(
 
 @labels.command()
 def snapshot(
-    file: Annotated[Path | None, typer.Argument(metavar="MODEL", help="The model file to write.")] = None,
-    model: Annotated[Path | None, typer.Option(metavar="MODEL", help="The same, as `train` takes it.")] = None,
+    target: Annotated[Path, typer.Argument(metavar="MODEL", help="The model file to write.")],
     config: Config = None,
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
@@ -138,8 +137,6 @@ def snapshot(
     from sentally.labels.current import read_log, require_workers_recipe
     from sentally.terminal import printable, stdout
 
-    if not (target := file or model):
-        raise typer.BadParameter("name the model file to write")
     refuse_as_output(target, (), "MODEL")
     with read_log(cluster_settings(config, bootstrap_servers)) as replica:
         require_workers_recipe(replica)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sentally import clock
 from sentally.cli.file_options import Files, open_labelled, with_file_options
 from sentally.cli.options import BootstrapServers, Config, cluster_settings
 from sentally.files.rows import FileOptions
@@ -52,9 +53,10 @@ def teach(
 
 
 def _messages(data: "LabelledFiles", labeler: str) -> Iterator[tuple[float, dict[str, Any]]]:
-    """Each with how far through its file it is."""
-    total = len(data)
+    """Each with how far through its file it is. They come mixed, so a row is backdated to lose to a later one."""
+    total, superseded, before = len(data), data.superseded(), clock.now() - 1
     rows = (row for chunk in data.chunks() for row in zip(*chunk, strict=True))
-    for number, (review, text, label) in enumerate(rows):
+    for sent, (review, text, label, number) in enumerate(rows):
         given = {} if review is None else {"id": str(review)}
-        yield number / total, {**given, "text": text, "label": label, "labeler": labeler}
+        dated = {"labeled_at": before} if number in superseded else {}
+        yield sent / total, {**given, **dated, "text": text, "label": label, "labeler": labeler}

@@ -32,7 +32,7 @@ class Examples:
 def split(files: LabelledFiles) -> Examples:
     """Takes up to MAX_REVIEWS different texts, so that no held-out one is taught. Raises BadFile if too few."""
     distinct: dict[str, Example] = {}
-    for _, texts, labels in files.chunks():
+    for texts, labels in files.examples():
         for text, label in zip(texts, labels, strict=True):
             cut = text[:MAX_CHARACTERS]
             distinct.setdefault(" ".join(cut.casefold().split()), Example(cut, label))

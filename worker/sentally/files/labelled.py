@@ -1,10 +1,13 @@
 """Labelled files as examples to learn from: read once, checked, and then served in a well-mixed order."""
 
+from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from sentally.files.reader import read_rows
 from sentally.files.rows import NO_TEXT, BadFile, FileOptions, Row
@@ -24,6 +27,7 @@ class Chunk(NamedTuple):
     ids: list[str | int | None]
     texts: list[str]
     labels: list[str]
+    numbers: list[int]  # of the rows, in their files
 
 
 @dataclass
@@ -71,7 +75,7 @@ class LabelledFiles:
         self.summaries: list[FileSummary] = []
         self._options = options
         self._fixed_labels = labels
-        self._spool: Spool[tuple[str | int | None, str, int]] = Spool(seed)
+        self._spool: Spool[tuple[str | int | None, str, int, int]] = Spool(seed)
         self._meanings: list[str | None] = []  # by a row's code, which stands for one file's raw label
 
     @property
@@ -93,12 +97,22 @@ class LabelledFiles:
         meanings = self._meanings
         for rows in self._spool.chunks():
             if kept := [row for row in rows if meanings[row[2]]] if None in meanings else rows:
-                ids, texts, codes = zip(*kept, strict=True)
-                yield Chunk(list(ids), list(texts), [meanings[code] for code in codes])
+                ids, texts, codes, numbers = zip(*kept, strict=True)
+                yield Chunk(list(ids), list(texts), [meanings[code] for code in codes], list(numbers))
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
-        """The chunks without their ids. This method is what the model's evaluation calls `Examples`."""
+        """The texts and labels of the chunks. This method is what the model's evaluation calls `Examples`."""
         return ((chunk.texts, chunk.labels) for chunk in self.chunks())
+
+    def superseded(self) -> set[int]:
+        """The numbers of the rows whose review comes again further down. For one file."""
+        keys, numbers = array("q"), array("q")
+        for chunk in self.chunks():
+            reviews = zip(chunk.ids, chunk.texts, strict=True)
+            keys.extend(hash(text if id_ is None else str(id_)) for id_, text in reviews)
+            numbers.extend(chunk.numbers)
+        order = np.lexsort((numbers, keys))
+        return set(np.take(numbers, order[:-1][np.diff(np.take(keys, order)) == 0]).tolist())
 
     def close(self) -> None:
         self._spool.close()
@@ -150,7 +164,7 @@ class LabelledFiles:
                         "different values. Name the right one with --label-column."
                     )
             value.rows += 1
-            add((id_ if keep_ids else None, text, value.code), len(text))
+            add((id_ if keep_ids else None, text, value.code, number), len(text))
         return values
 
 

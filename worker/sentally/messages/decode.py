@@ -17,7 +17,7 @@ _ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f][0-9a-f]{2}", r
 _TOO_DEEP = "the value is nested more than 1,000 levels deep"
 
 
-def decode(value: bytes) -> dict[str, Any]:
+def decode(value: bytes, not_a_number: Any = None) -> dict[str, Any]:
     r"""Reads a message as apps really write it. Every string in the result can be encoded, and every integer is exact.
 
     Raises Refused. Its detail never quotes the value, which may hold secrets.
@@ -31,10 +31,10 @@ def decode(value: bytes) -> dict[str, Any]:
     except orjson.JSONDecodeError as error:
         if "depth limit" in error.msg:
             raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
-        message = _decode_leniently(body, value)
+        message = _decode_leniently(body, value, not_a_number)
     else:
         if b"0" * 20 in body.translate(_NUMERALS_TO_ZERO):  # orjson rounds an integer beyond 64 bits to a float
-            message = _decode_leniently(body, value)
+            message = _decode_leniently(body, value, not_a_number)
     if not isinstance(message, dict):
         raise Refused(Reason.NOT_AN_OBJECT, "the value is JSON, but not an object")
     return message
@@ -56,11 +56,11 @@ def encode(value: Any) -> bytes:
             raise Refused(Reason.TOO_LARGE, "a field is nested too deeply, or has too large a number") from None
 
 
-def _decode_leniently(body: bytes, value: bytes) -> Any:
-    """The slow way, for what orjson refuses: NaN reads as null, and half of an emoji as U+FFFD."""
+def _decode_leniently(body: bytes, value: bytes, not_a_number: Any) -> Any:
+    """The slow way, for what orjson refuses: NaN, and half of an emoji, which reads as U+FFFD."""
     try:
         text = _ESCAPE.sub(lambda escape: escape[1] or r"\ufffd", body.decode())
-        return json.loads(text, parse_constant=lambda _: None)
+        return json.loads(text, parse_constant=lambda _: not_a_number)
     except RecursionError:
         raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
     except ValueError as error:

@@ -49,6 +49,12 @@ class Withdrawal:
     offset: int = 2**63 - 1
     sent_at: int = 0
 
+    def covers(self, label: LabelRecord) -> bool:
+        """Whether this label came before it, and is of the kind that it takes back."""
+        is_named = label.id == self.id if self.id else label.labeler == self.labeler
+        came_before = label.partition % self.partitions == self.partition and label.offset < self.offset
+        return is_named and came_before and label.labeled_at >= (self.since or 0)
+
 
 class _NoSuchClass(Exception):
     """Three stars, and the model has no neutral label."""
@@ -72,7 +78,7 @@ class FeedbackReader:
             return None
         if len(record.value) > MAX_RECORD_BYTES:
             raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_RECORD_BYTES >> 20} MiB")
-        message, command = decode(record.value), _command(record)
+        message, command = _decode(record), _command(record)
         if is_deletion(message):
             return None
         if command == Command.WITHDRAW:
@@ -90,7 +96,7 @@ class FeedbackReader:
 
     def _plain_fields(self, record: ConsumerRecord) -> dict[str, Any]:
         try:
-            fields = self._pick(decode(record.value), _command(record))
+            fields = self._pick(_decode(record), _command(record))
         except Refused:
             return {}
         plain = {name: value for name, value in fields.items() if not isinstance(value, dict | list)}
@@ -141,6 +147,11 @@ class FeedbackReader:
             return label
         hint = "; feedback.stars or feedback.label_map can say what it means" if name.isdecimal() else ""
         raise Refused(Reason.UNKNOWN_LABEL, f"the label is not one of {', '.join(self._labels)}{hint}")
+
+
+def _decode(record: ConsumerRecord) -> dict[str, Any]:
+    """NaN is how data frames write an empty cell. As null, it would retract a label."""
+    return decode(record.value, not_a_number=MISSING)
 
 
 def _spelling(label: Any) -> str:
