@@ -16,7 +16,7 @@ NEGATIVE, POSITIVE = "negative", "positive"
 def mixed(path: Path) -> Pairs:
     """A file's texts and labels, in the order in which the commands take them."""
     with read_labelled([path], FileOptions()) as files:
-        return [pair for _, texts, labels in files.chunks() for pair in zip(texts, labels, strict=True)]
+        return [pair for texts, labels in files.examples() for pair in zip(texts, labels, strict=True)]
 
 
 @dataclass(frozen=True)
