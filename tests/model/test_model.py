@@ -53,6 +53,20 @@ def test_reading_changes_nothing_and_a_batch_equals_one_by_one(model, examples):
     assert (model.fingerprint(), model.constants) == before
 
 
+def test_nothing_depends_on_how_a_batch_is_cut(recipe, examples, monkeypatch):
+    texts, labels = [*examples[0], *[""] * 1200, "ᚠᚢ the ᚦ"], [*examples[1], *recipe.labels[:1] * 1201]
+
+    def outcome():
+        model = Model(recipe)
+        model.learn(texts, labels)
+        return model.fingerprint(), answers(model, texts), model.explain(texts), model.words()
+
+    whole = outcome()
+    monkeypatch.setattr("sentally_model.texts.BLOCK_BYTES", 700)
+    monkeypatch.setattr("sentally_model.features._SHEET_BYTES", 100)
+    assert outcome() == whole
+
+
 def test_saved_and_copied_models_predict_and_unlearn_alike(model, examples, tmp_path):
     model.save(tmp_path / "model")
     expected, empty = answers(model, examples[0]), Model(model.recipe).fingerprint()

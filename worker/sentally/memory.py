@@ -1,16 +1,18 @@
-"""Setting Python's collector and the C allocator up for batches of megabytes."""
+"""Setting Python's collector, the C allocator and numpy up for batches of megabytes."""
 
 import atexit
 import ctypes
 import gc
+import os
 import platform
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for `mallopt`
 
 
 def tune_for_batches() -> None:
-    """For every command. Call it before any thread starts."""
+    """For every command. Call it before any thread starts, and before numpy is imported."""
     gc.set_threshold(500_000)  # imports and files make many objects, and hardly any cycles
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or importing numpy starts a spinning thread on each core
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt

@@ -225,7 +225,9 @@ def test_a_field_cannot_pass_through_over_one_of_ours():
         Settings.model_validate({"reviews": {"pass_through": ["label"]}})
 
 
-def test_no_record_changes_how_its_neighbours_are_read():
+@pytest.mark.parametrize("at_once", [2, 100])
+def test_no_record_changes_how_its_neighbours_are_read(monkeypatch, at_once):
+    monkeypatch.setattr("sentally.messages.review_reader.PARSED_AT_ONCE", at_once)
     rng = random.Random(0)
     halves = [b'{"id": "a", "text": "great', b'"}', b'{"text": "awful", "x": [', b"1]}", b"[", b"]", b",", b'"', None]
     good = [
