@@ -9,12 +9,14 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 
+from sentally.kafka.delivery import TRANSACTION_SECONDS
 from sentally.labels.current import read_log
 from support.steady import Steady
 from support.worker import SENTALLY, Deployment, eventually
 
 PATIENCE = 120
 SESSION_SECONDS = 3
+READABLE_SECONDS = 4 * TRANSACTION_SECONDS  # a killed scorer's transaction stays open until it times out
 COMPACT_AT_ONCE = {"segment.ms": "500", "max.compaction.lag.ms": "500", "min.cleanable.dirty.ratio": "0.01"}
 
 
@@ -120,9 +122,15 @@ class Drill:
         self.steady.flush()
         self.recovered()
         assert not self._unhealthy, "a replica was not live"
+        for name in (self.topics.predictions, self.topics.dead_letters):
+            eventually(partial(self._is_readable, name), READABLE_SECONDS, f"no transaction holds up readers of {name}")
         letters = self.system.read(self.topics.dead_letters)
         self._check_labels(_places(letters, self.topics.feedback))
         return self._check_reviews(_places(letters, self.topics.reviews), exactly_once)
+
+    def _is_readable(self, name):
+        topic = self.system.cluster.require(name)
+        return self.system.cluster.ends(topic) == self.system.cluster.ends(topic, committed=False)
 
     def _check_reviews(self, letters, exactly_once):
         answers = Counter(it["id"] for it in self.system.read(self.topics.predictions)) + letters
