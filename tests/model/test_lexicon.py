@@ -24,9 +24,9 @@ def test_lexicon_alone_finds_blame(text):
     ("praise", "blame"),
     [
         ("I like it", "I don't really like it"),
-        ("Could not be happier", "Could not be worse"),
+        ("Could not be happier", "Couldn't be worse"),
         ("It could not have been better", "It could have been better"),
-        ("Can't recommend it enough", "Can't recommend it"),
+        ("Couldn't be better", "It may not be better than the old one"),
     ],
 )
 def test_idioms_outweigh_their_words(praise, blame):
