@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -59,14 +58,16 @@ class Featurizer:
 
     def __init__(self, recipe: Recipe) -> None:
         options, preset = recipe.options, recipe.preset
-        manner = _Manner(options.ngrams, options.stop_words != "off", preset == "default", preset == "multinomial")
-        self._rules = vocabulary_of(recipe), tabulate(options.negation, options.negation_window), manner
-        self._ngrams = options.ngrams
+        self._vocabulary = vocabulary_of(recipe)
+        self._grammar = tabulate(options.negation, options.negation_window)
+        self._manner = _Manner(
+            options.ngrams, options.stop_words != "off", preset == "default", preset == "multinomial"
+        )
 
     def blocks(self, texts: list[str] | Texts, spellings: Spellings | None = None) -> Iterator[Block]:
         """In order. For a large batch, a second thread prepares each while the caller is busy with the one before."""
         plan = plan_blocks(texts)
-        prepared = (self._prepare(rows, block_of(texts, rows), _SHEET_BYTES, spellings)[0] for rows in plan)
+        prepared = (self._block(texts, rows, spellings) for rows in plan)
         if len(plan) < _BLOCKS_WORTH_A_THREAD:
             yield from prepared
             return
@@ -83,7 +84,7 @@ class Featurizer:
 
         def work() -> None:
             for rows in pending:
-                visit(self._prepare(rows, block_of(texts, rows), _SHEET_BYTES)[0])
+                visit(self._block(texts, rows))
 
         if len(plan) < _BLOCKS_WORTH_A_THREAD:
             return work()
@@ -93,33 +94,39 @@ class Featurizer:
             return helping.result()
 
     def traced_blocks(self, texts: list[str] | Texts) -> Iterator[tuple[Block, Sheet]]:
-        """Each with the sheet that shows which tokens its features came from."""
+        """Each made on a single sheet, which then shows the tokens that its features came from."""
         for rows in plan_blocks(texts, MOST_TEXTS):
             some = block_of(texts, rows)
-            block, sheet = self._prepare(rows, some, int(some.sizes.sum()) + 1)
-            yield block, sheet._replace(grid=sheet.grid[: self._ngrams])
+            features, sheet = self._features(some, sheet_bytes=MOST_TEXTS * MAX_TEXT_BYTES)
+            yield Block(rows, some, features), sheet._replace(grid=sheet.grid[: self._manner.ngrams])
 
-    def _prepare(
-        self, rows: slice, texts: Texts, sheet_bytes: int, spellings: Spellings | None = None
-    ) -> tuple[Block, Sheet]:
+    def _block(self, texts: list[str] | Texts, rows: slice, spellings: Spellings | None = None) -> Block:
+        some = block_of(texts, rows)
+        features, _ = self._features(some, _SHEET_BYTES, spellings)
+        return Block(rows, some, features)
+
+    def _features(self, texts: Texts, sheet_bytes: int, spellings: Spellings | None = None) -> tuple[Features, Sheet]:
+        """The loops check no bounds. A byte makes at most one token, and a token one feature of each length."""
         sizes = texts.sizes
         total = int(sizes.sum())
         sheet = Sheet.with_room(min(total, sheet_bytes + int(sizes.max())), min(len(texts), MOST_TEXTS))
-        room = self._ngrams * total
-        slots, stress, bounds = np.empty(room, np.uint32), np.empty(room, np.uint8), np.zeros(len(texts) + 1, np.int64)
-        work = (texts.data, texts.starts, texts.ends), *self._rules, spellings or _NO_SPELLINGS, sheet, sheet_bytes
-        until_described(partial(_featurize, *work, slots, stress, bounds))
-        return Block(rows, texts, Features(slots[: bounds[-1]], stress[: bounds[-1]], bounds)), sheet
+        room = self._manner.ngrams * total
+        found = Features(np.empty(room, np.uint32), np.empty(room, np.uint8), np.zeros(len(texts) + 1, np.int64))
+        rules = self._vocabulary, self._grammar, self._manner
+        places = sheet, sheet_bytes, spellings or _NO_SPELLINGS, found
+        until_described(lambda alphabet: _featurize(texts.data, texts.starts, texts.ends, *rules, *places, alphabet))
+        return found.of(0, len(texts)), sheet
 
 
 @kernel
 def _featurize(
-    texts: tuple[Array, Array, Array], vocabulary: Vocabulary, grammar: Grammar, manner: _Manner,
-    spellings: Spellings, sheet: Sheet, sheet_bytes: int,
-    slots: Array, stress: Array, bounds: Array, alphabet: Alphabet,
+    data: Array, starts: Array, ends: Array,
+    vocabulary: Vocabulary, grammar: Grammar, manner: _Manner,
+    sheet: Sheet, sheet_bytes: int, spellings: Spellings, found: Features,
+    alphabet: Alphabet,
 ) -> bool:  # fmt: skip
-    """One sheet after another. Gives up if the alphabet lacks a character."""
-    (data, starts, ends), tokens, first = texts, sheet.tokens, 0
+    """Fills in `found`, one sheet after another. Gives up if the alphabet lacks a character."""
+    (slots, stress, bounds), tokens, first = found, sheet.tokens, 0
     while first < len(starts):
         count = _fitting(starts[first:], ends[first:], sheet_bytes)
         if not read_tokens(data, starts[first : first + count], ends[first:], tokens, alphabet):

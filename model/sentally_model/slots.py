@@ -138,7 +138,8 @@ def collect(
         stamp = u64(text + 1) * u64(SLOTS)
         for order in range(ngrams):
             row = sheet.grid[order]
-            for at in range(u64(token_bounds[text] + max(order + 1 - with_edge, 1)), u64(token_bounds[text + 1])):
+            first_end = token_bounds[text] + max(order + 1 - with_edge, 1)  # the edge alone is no feature
+            for at in range(u64(first_end), u64(token_bounds[text + 1])):
                 slots[count], stress[count] = row[at], token_stress[at]
                 count += u64(_is_new(seen, stamp, row[at]) | keep_repeats)
         bounds[text + 1] = count
