@@ -34,12 +34,17 @@ class Scorer(Loop):
     def __init__(self, settings: Settings, served: Served) -> None:
         super().__init__()
         self.warm = False  # whether its compiled loops are loaded
-        self.is_behind = False  # whether reviews are waiting for it
+        self._behind_until = 0.0
         self._settings = settings
         self._scoring = Scoring(settings, served)
         # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
         self._transactional_id = f"{settings.kafka.group}-scorer-{uuid.uuid4().hex}"
         start_at_zero(settings)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a poll has just found a backlog."""
+        return time.monotonic() < self._behind_until
 
     def session(self) -> None:
         self._scoring.warm_up()
@@ -52,8 +57,6 @@ class Scorer(Loop):
                 if chunks := reader.poll(IDLE_POLL_SECONDS):
                     with rebalances_put_off(consumer):
                         self._round(chunks, reader, delivery)
-                else:
-                    self.is_behind = False
                 if self.running():
                     handled = positions(consumer, consumer.assignment())
                     delivery.stand_at(handled)
@@ -63,7 +66,7 @@ class Scorer(Loop):
         """Ends with everything that was polled committed, unless the scorer is stopping."""
         ends = time.monotonic() + delivery.round_seconds
         while chunks:
-            self.is_behind = reader.is_behind
+            self._behind_until = time.monotonic() + IDLE_POLL_SECONDS if reader.is_behind else 0.0
             for records in chunks:
                 if not self.running():
                     break
