@@ -206,16 +206,17 @@ def test_replay_spares_revoked_labels_and_sends_a_hopeless_one_once(deploy):
     system.worker().ready()
     system.feedback(*({"id": name, "text": name, "label": "top", "labeler": name} for name in ("careless", "careful")))
     system.feedback({"id": "never sent", "label": BAD})
-    system.feedback({"id": "r1", "text": "sloppy work", "label": GOOD, "labeler": "careless"})
+    for label in ("top", "flop", "top"):
+        system.feedback({"id": "wavering", "text": "hm", "label": label, "labeler": "a", "labeled_at": "2020-01-01"})
     system.learned()
     system.cli("labels", "revoke", "--labeler", "careless", "--yes")
 
     for _ in range(2):
-        said = system.cli("replay", "--all", feedback={"label_map": {"top": GOOD}})
-        assert "2 labels sent" in said
-        assert "1 labels that were since retracted or revoked" in said
-        system.learned()
-    assert texts_in_log(system) == {("careful", "careful"): "careful"}
+        said = system.cli("replay", "--all", feedback={"label_map": {"top": GOOD, "flop": BAD}})
+        assert "5 labels sent" in said
+        assert "1 since retracted or revoked" in said
+        assert system.learned()["labels"] == {BAD: 0, GOOD: 2}
+    assert texts_in_log(system).keys() == {("careful", "careful"), ("wavering", "a")}
 
 
 def test_of_the_rows_with_one_id_teach_makes_the_last_count(deploy, tmp_path):
@@ -223,8 +224,10 @@ def test_of_the_rows_with_one_id_teach_makes_the_last_count(deploy, tmp_path):
     system.worker().ready()
     rows = [f"r{review},draft {draft},{GOOD if draft == 4 else BAD}\n" for draft in range(5) for review in range(20)]
     (file := tmp_path / "edits.csv").write_text("id,text,label\n" + "".join(rows))
-    system.cli("teach", file, "--id-column", "id")
-    assert system.learned()["labels"] == {BAD: 0, GOOD: 20}
+    (later := tmp_path / "later.csv").write_text(f"id,text,label\nr0,last word,{BAD}\n")
+    said = system.cli("teach", file, later, "--id-column", "id", "--labeler", "shop")
+    assert "Sent 20 labels as shop.\nLeft out 81" in said
+    assert system.learned()["labels"] == {BAD: 1, GOOD: 19}
 
 
 def test_corrections_alone_leave_live_accuracy_to_the_audit_labels(deploy):

@@ -27,7 +27,7 @@ from sentally.served import Served
 from sentally.settings import Settings
 
 SCORED, RESENT, SKIPPED = "reviews scored", "labels sent to the learner", "skipped"
-WITHDRAWN = "labels that were since retracted or revoked"
+WITHDRAWN = "since retracted or revoked"
 REFUSED, GONE, FOREIGN = "dead letters again", "no longer in their topic", "not from our topics"
 
 
@@ -49,7 +49,7 @@ class Replay:
         self._producer = clients.enter_context(open_producer(settings.kafka))
         self._seeker = clients.enter_context(open_seeker(settings.kafka))
         self._reader = FeedbackReader(settings)
-        self._resent: set[int] = set()
+        self._last_sent: dict[int, int] = {}
         self.tally: Counter[str] = Counter()
 
     def reviews_since(self, since: int) -> Iterator[int]:
@@ -127,12 +127,13 @@ class Replay:
 
     def _send_once(self, draft: LabelRecord) -> str:
         """A label that an earlier replay sent in vain has a second letter. Returns what became of it."""
-        if any(withdrawal.covers(draft) for withdrawal in self._withdrawals):
+        if any(_came_after(withdrawal, draft) for withdrawal in self._withdrawals):
             return WITHDRAWN
         fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
-        if (identity := hash((draft.label, *fields.values()))) in self._resent:
+        key, content = hash((draft.id, draft.labeler)), hash((draft.label, *fields.values()))
+        if self._last_sent.get(key) == content:
             return SKIPPED
-        self._resent.add(identity)
+        self._last_sent[key] = content
         self._sender.label(draft.label, **fields)
         return RESENT
 
@@ -144,7 +145,8 @@ class Replay:
             for records in read_between(consumer, self._cluster.starts(topic), self._cluster.ends(topic)):
                 for record in filter(attrgetter("headers"), records):
                     with suppress(Refused):
-                        found += [it] if isinstance(it := self._reader.read(record), Withdrawal) else []
+                        if isinstance(message := self._reader.read(record), Withdrawal):
+                            found.append(message)
         return found
 
     @cached_property
@@ -156,6 +158,13 @@ class Replay:
     @cached_property
     def _sender(self) -> FeedbackSender:
         return self._clients.enter_context(open_sender(self._settings))
+
+
+def _came_after(withdrawal: Withdrawal, label: LabelRecord) -> bool:
+    """Whether it would have taken this label back, had the label been learned."""
+    is_named = label.id == withdrawal.id if withdrawal.id else label.labeler == withdrawal.labeler
+    is_earlier = label.partition == withdrawal.partition and label.offset < withdrawal.offset
+    return is_named and is_earlier and label.labeled_at >= (withdrawal.since or 0)
 
 
 @contextmanager

@@ -42,7 +42,7 @@ def meanings(path, labels=None, **options):
         ([0, 2, 4], [NEG, NEU, POS]),
         ([1, 2, 3, 4, "5.0", "4,5", "1 star"], [NEG, NEG, None, POS, POS, POS, NEG]),
         ([1, 4, 5, 7, 8, 10], [NEG, NEG, None, POS, POS, POS]),
-        (["2/10", "5 / 10", "7,5 out of 10"], [NEG, None, POS]),
+        (["2/10", "5 / 10", "7,5 out of 10", "10.0/10", 4, 8], [NEG, None, POS, POS, NEG, POS]),
         ([0, 1, None, "N/A", "oops"], [NEG, POS, None, None, None]),
         ([POS, NEG, POS, 1], [POS, NEG, POS, None]),
     ],

@@ -71,9 +71,6 @@ def _withdraw(
         queued = errand.queued()  # before the log is read, so that nothing passes from one to the other unseen
         with read_log(settings) as replica:
             effect = rehearse(Withdrawal(review, labeler, since), replica.store)
-        if not effect.retracted and not queued:
-            stdout.print("No live label matches, and no feedback is queued: there is nothing to take back.")
-            return
         show_effect(effect, queued)
         if not yes:
             typer.confirm("Take them back? This cannot be undone", abort=True)

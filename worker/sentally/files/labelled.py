@@ -1,13 +1,10 @@
 """Labelled files as examples to learn from: read once, checked, and then served in a well-mixed order."""
 
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
-
-import numpy as np
 
 from sentally.files.reader import read_rows
 from sentally.files.rows import NO_TEXT, BadFile, FileOptions, Row
@@ -103,16 +100,6 @@ class LabelledFiles:
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
         """The texts and labels of the chunks. This method is what the model's evaluation calls `Examples`."""
         return ((chunk.texts, chunk.labels) for chunk in self.chunks())
-
-    def superseded(self) -> set[int]:
-        """The numbers of the rows whose review comes again further down. For one file."""
-        keys, numbers = array("q"), array("q")
-        for chunk in self.chunks():
-            reviews = zip(chunk.ids, chunk.texts, strict=True)
-            keys.extend(hash(text if id_ is None else str(id_)) for id_, text in reviews)
-            numbers.extend(chunk.numbers)
-        order = np.lexsort((numbers, keys))
-        return set(np.take(numbers, order[:-1][np.diff(np.take(keys, order)) == 0]).tolist())
 
     def close(self) -> None:
         self._spool.close()

@@ -23,7 +23,7 @@ _OTHER_NAMES = {
 _STARS = re.compile("((?:[★⭐]\ufe0f?)+)☆*")
 BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
 _NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
-_OUT_OF_TEN = re.compile(r"(10|\d(?:[.,]\d)?) ?(?:out of|/) ?10(?: stars)?")
+_OUT_OF_TEN = re.compile(r"(\d\d?(?:[.,]\d\d?)?) ?(?:out of|/) ?10(?: stars)?")
 
 
 @dataclass(frozen=True)
@@ -65,8 +65,9 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
     named = {spelling(label): label for label in labels or ()}
     scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
     scheme |= {value: label for value in counts if (label := given.get(value) or named.get(value))}
-    points = [value for value in counts if value not in scheme and _OUT_OF_TEN.fullmatch(value)]
-    scheme |= _number_scheme(points, _TEN_POINTS, labels, file)
+    if any(map(_OUT_OF_TEN.fullmatch, counts)):  # which gives the scale of any bare numbers too
+        points = [value for value in counts if value not in scheme and _is_number(value.removesuffix("/10"))]
+        scheme |= _number_scheme(points, _TEN_POINTS, labels, file)
     rest = Counter({value: count for value, count in counts.items() if value not in scheme})
     numbers = [value for value in rest if _is_number(value)]
     if sum(count for value, count in counts.items() if _is_number(value)) > rest.total() / 2 and numbers:

@@ -42,3 +42,4 @@ def show_effect(effect: Effect, queued: int) -> None:
         stdout.print(printable(f"  {count:,} from {old} to {new or 'no label'}"))
     if queued:
         stdout.print(f"Whatever matches among about {queued:,} queued messages is taken back too.")
+    stdout.print("Dead letters that match will not be replayed.")

@@ -49,12 +49,6 @@ class Withdrawal:
     offset: int = 2**63 - 1
     sent_at: int = 0
 
-    def covers(self, label: LabelRecord) -> bool:
-        """Whether this label came before it, and is of the kind that it takes back."""
-        is_named = label.id == self.id if self.id else label.labeler == self.labeler
-        came_before = label.partition % self.partitions == self.partition and label.offset < self.offset
-        return is_named and came_before and label.labeled_at >= (self.since or 0)
-
 
 class _NoSuchClass(Exception):
     """Three stars, and the model has no neutral label."""

@@ -1,4 +1,4 @@
-"""Reading a chunk of reviews, one step at a time over all its records.
+"""Reading a chunk of reviews, one step at a time over hundreds of records.
 
 Each step has a function that decides for one record. It is passed over when a quick look at the whole column shows
 that it would change nothing, which is the usual case.
