@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -112,9 +113,8 @@ class Featurizer:
         sheet = Sheet.with_room(min(total, sheet_bytes + int(sizes.max())), min(len(texts), MOST_TEXTS))
         room = self._manner.ngrams * total
         found = Features(np.empty(room, np.uint32), np.empty(room, np.uint8), np.zeros(len(texts) + 1, np.int64))
-        rules = self._vocabulary, self._grammar, self._manner
-        places = sheet, sheet_bytes, spellings or _NO_SPELLINGS, found
-        until_described(lambda alphabet: _featurize(texts.data, texts.starts, texts.ends, *rules, *places, alphabet))
+        given = texts.data, texts.starts, texts.ends, self._vocabulary, self._grammar, self._manner
+        until_described(partial(_featurize, *given, sheet, sheet_bytes, spellings or _NO_SPELLINGS, found))
         return found.of(0, len(texts)), sheet
 
 

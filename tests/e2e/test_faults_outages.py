@@ -111,10 +111,6 @@ def test_behind_a_slow_broker_memory_stays_flat_and_scoring_goes_on(own_broker, 
 @pytest.mark.parametrize("frozen", [True, False], ids=["frozen", "gone"])
 def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery, frozen):
     """Every outage outlasts the clients' timeouts, and the last one the time after which a loop counts as stalled."""
-    if frozen:  # a lone broker that wakes without its session can abort without markers; see docs/operations.md
-        own_broker.stop()
-        own_broker.properties["broker.session.timeout.ms"] = 600_000
-        own_broker.start()
     with open_drill(own_broker.address, tmp_path, delivery) as drill:
         drill.begin()
         (worker,), after = drill.replicas, []
