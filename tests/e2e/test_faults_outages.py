@@ -19,7 +19,6 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
-CACHE_MEGABYTES = 48  # SQLite's, of the store and the index, which fill as labels and reviews arrive
 UNSWEPT_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
 
 
@@ -130,7 +129,7 @@ def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery, frozen):
             assert during.threads <= after[0].threads + 4
             assert during.files < after[0].files + UNSWEPT_SOCKETS
         drill.check(exactly_once=delivery == "exactly-once")
-        assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES + CACHE_MEGABYTES
+        assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES
         assert after[-1].threads <= after[0].threads + 1
         assert after[-1].files < after[0].files + UNSWEPT_SOCKETS
 
