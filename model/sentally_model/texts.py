@@ -49,6 +49,19 @@ class Texts:
         ends = lengths.cumsum()
         return cls(b"".join(encoded), ends - lengths, ends)
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """The texts of one part after another.
+
+        >>> list(Texts.joined([Texts.of(["good", "bad"]), Texts.of(["fair"])]))
+        ['good', 'bad', 'fair']
+        """
+        if len(parts) < 2:
+            return parts[0] if parts else cls.of([])
+        shifts = np.cumsum([0, *(len(part.data) for part in parts[:-1])]).repeat(list(map(len, parts)))
+        data, starts, ends = map(np.concatenate, zip(*((it.data, it.starts, it.ends) for it in parts), strict=True))
+        return cls(data, starts + shifts, ends + shifts)
+
     def __len__(self) -> int:
         return len(self.starts)
 

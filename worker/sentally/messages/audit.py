@@ -24,9 +24,7 @@ def draw(shares: settings.Audit, ids: Spans, uncertain: Mask) -> tuple[Mask, Mas
 
 
 def audit_messages(reviews: Reviews, rows: NDArray[np.int64], sampled: Mask) -> Spans:
+    drawn = zip(rows.tolist(), reviews.texts.take(rows), sampled[rows].tolist(), strict=True)
     return Spans.of(
-        [
-            encode({"id": reviews.ids[row], "text": reviews.texts[row][:MAX_KEPT_CHARACTERS], "audit": in_sample})
-            for row, in_sample in zip(rows.tolist(), sampled[rows].tolist(), strict=True)
-        ]
+        [encode({"id": reviews.ids[row], "text": text[:MAX_KEPT_CHARACTERS], "audit": it}) for row, text, it in drawn]
     )

@@ -22,6 +22,7 @@ from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
 from sentally.messages.fields import Path, parse_path, pass_through_names, pick, pick_all
 from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
+from sentally_model import Texts
 
 MAX_PASSING_BYTES = 500_000
 PARSED_AT_ONCE = 900  # so that the messages stay in the processor's cache from one step to the next
@@ -33,7 +34,7 @@ class Reviews:
 
     records: Records
     ids: list[str | int]
-    texts: list[str]
+    texts: Texts
     passing: dict[str, list[bytes]]  # the JSON of each field that passes through, by its name in the prediction
     refused: Records
     refusals: list[Refused]
@@ -77,23 +78,25 @@ class ReviewReader:
     def read(self, records: Records) -> Reviews:
         """Never raises for what a record holds, and no record changes how another is read."""
         ids: list[Any] = []
-        texts: list[Any] = []
+        parts: list[Texts] = []
         passing: dict[str, list[bytes]] = {name: [] for name in self._passing}
         problems: dict[int, Exception] = {}
         for first in range(0, len(records), PARSED_AT_ONCE):
             some, found = records[first : first + PARSED_AT_ONCE], _Problems()
             values = _values(some, found)
             messages = _messages(values, found)
-            texts += self._texts(messages, found)
+            written = self._texts(messages, found)
+            parts.append(Texts.of([text or "" for text in written] if found else written))
             ids += self._ids(some, messages, values, found)
             for name, column in self._passing_fields(messages, values, found).items():
                 passing[name] += column
             problems |= {first + row: problem for row, problem in found.items()}
+        texts = Texts.joined(parts)
         if not problems:
             return Reviews(records, ids, texts, passing, records[:0], [], 0)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
         good = [row not in problems for row in range(len(records))]
-        ids, texts = list(compress(ids, good)), list(compress(texts, good))
+        ids, texts = list(compress(ids, good)), texts.take(np.array(good))
         passing = {name: list(compress(column, good)) for name, column in passing.items()}
         bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
         return Reviews(records[np.array(good)], ids, texts, passing, bad, list(refused.values()), skipped)
