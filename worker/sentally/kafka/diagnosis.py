@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from kafka.errors import (
     GroupAuthorizationFailedError,
+    InvalidReceiveError,
     KafkaConnectionError,
     KafkaError,
     KafkaTimeoutError,
@@ -78,7 +79,7 @@ def silence_explained() -> Iterator[None]:
     """After the first contact, a client talks only to the addresses that the brokers give for themselves."""
     try:
         yield
-    except (NodeNotReadyError, KafkaConnectionError):
+    except (NodeNotReadyError, KafkaConnectionError, InvalidReceiveError):  # the last if TLS or the like answers
         raise NoBroker(
             "Kafka answered at first and no longer does: it has gone down, or the addresses in its "
             "advertised.listeners cannot be reached from here"
