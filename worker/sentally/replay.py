@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from kafka.consumer.fetcher import ConsumerRecord
@@ -20,7 +19,7 @@ from sentally.kafka.reading import Place, open_seeker, read_at, read_between
 from sentally.labels.current import read_log, require_workers_recipe
 from sentally.messages.dead_letters import Refused, original_review
 from sentally.messages.decode import decode
-from sentally.messages.feedback import FeedbackReader, Withdrawal
+from sentally.messages.feedback import Command, FeedbackReader, Withdrawal, command_of
 from sentally.messages.label_log import LabelRecord
 from sentally.scorer import rescore
 from sentally.served import Served
@@ -143,7 +142,7 @@ class Replay:
         topic, found = self._cluster.require(self._topics.feedback, "READ"), []
         with open_consumer(self._settings.kafka) as consumer:
             for records in read_between(consumer, self._cluster.starts(topic), self._cluster.ends(topic)):
-                for record in filter(attrgetter("headers"), records):
+                for record in (it for it in records if command_of(it) == Command.WITHDRAW):
                     with suppress(Refused):
                         if isinstance(message := self._reader.read(record), Withdrawal):
                             found.append(message)

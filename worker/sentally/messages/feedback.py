@@ -72,7 +72,7 @@ class FeedbackReader:
             return None
         if len(record.value) > MAX_RECORD_BYTES:
             raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_RECORD_BYTES >> 20} MiB")
-        message, command = _decode(record), _command(record)
+        message, command = _decode(record), command_of(record)
         if is_deletion(message):
             return None
         if command == Command.WITHDRAW:
@@ -90,7 +90,7 @@ class FeedbackReader:
 
     def _plain_fields(self, record: ConsumerRecord) -> dict[str, Any]:
         try:
-            fields = self._pick(_decode(record), _command(record))
+            fields = self._pick(_decode(record), command_of(record))
         except Refused:
             return {}
         plain = {name: value for name, value in fields.items() if not isinstance(value, dict | list)}
@@ -152,7 +152,7 @@ def _spelling(label: Any) -> str:
     return str(label).strip().casefold().removesuffix(".0")
 
 
-def _command(record: ConsumerRecord) -> str | None:
+def command_of(record: ConsumerRecord) -> str | None:
     for name, value in record.headers:
         if name == COMMAND_HEADER and value:
             return str(value.decode(errors="replace"))

@@ -95,11 +95,11 @@ class ReviewReader:
         if not problems:
             return Reviews(records, ids, texts, passing, records[:0], [], 0)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
-        good = [row not in problems for row in range(len(records))]
-        ids, texts = list(compress(ids, good)), texts.take(np.array(good))
+        good = np.array([row not in problems for row in range(len(records))])
+        ids, texts = list(compress(ids, good)), texts.take(good)
         passing = {name: list(compress(column, good)) for name, column in passing.items()}
         bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
-        return Reviews(records[np.array(good)], ids, texts, passing, bad, list(refused.values()), skipped)
+        return Reviews(records[good], ids, texts, passing, bad, list(refused.values()), skipped)
 
     def _texts(self, messages: list[Any], problems: _Problems) -> list[Any]:
         texts, titles = pick_all(messages, self._text), pick_all(messages, self._title)
