@@ -13,12 +13,21 @@ DEPLOY = ROOT / "deploy"
 
 
 def program(*commands):
-    """The first of these commands that is installed, as a list. Without any, the test skips, or fails in CI."""
-    for command in map(str.split, commands):
-        if shutil.which(command[0]) and subprocess.run([*command, "--help"], capture_output=True).returncode == 0:
-            return command
+    """Returns the first of these commands that works, as a list. Without any, the test skips, or fails in CI."""
+    for command in commands:
+        if _works(command):
+            return command.split()
     reason = f"needs {' or '.join(commands)}"
     return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+def _works(command):
+    """Docker answers `--help` after a plugin that it lacks with its own help, so the help must name the subcommand."""
+    name, *subcommands = command.split()
+    if not shutil.which(name):
+        return False
+    done = subprocess.run([name, *subcommands, "--help"], capture_output=True, text=True)
+    return done.returncode == 0 and (not subcommands or command in done.stdout + done.stderr)
 
 
 def output_of(*command):
