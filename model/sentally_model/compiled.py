@@ -5,9 +5,12 @@ value. That is why the loops spell out `u64(...)` for hashes and hot indexes.
 """
 
 import pickle
+import re
+import sys
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -30,9 +33,7 @@ f32: Callable[[Any], Any] = np.float32
 # Without numba's runtime a loop cannot allocate, and so passing an array costs no atomic reference count.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
-# numba's cache notices changes only in a kernel's own file, but steps and constants come from other files too.
-# Nor does it tell loops with bounds checks from those without. So both go into the name that it files a kernel under.
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+_IMPORT = re.compile(r"^from ([\w.]+) import ([\w, ]*)", re.MULTILINE)
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
@@ -49,11 +50,31 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It releases the GIL, and is cached on disk if there is a place to write."""
-    function.__qualname__ += f"_{_SOURCES:08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
+    # numba's cache notices changes only in a kernel's own file, but steps and constants come from other files too.
+    # Nor does it tell loops with bounds checks from those without. So both go into the kernel's name in the cache.
+    function.__qualname__ += f"_{_checksum(function.__module__):08x}{'_checked' if numba.config.BOUNDSCHECK else ''}"
     dispatcher = numba.njit(**_OPTIONS)(function)
     with suppress(RuntimeError):
         dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
+
+
+def _checksum(module: str) -> int:
+    """Returns a checksum of a module's source and of all that it imports, directly or not, from the project."""
+    modules = [module]
+    for importer in modules:
+        modules += (name for name in _read_module(importer)[1] if name not in modules)
+    return zlib.crc32(b"".join(_read_module(name)[0] for name in modules))
+
+
+@cache
+def _read_module(module: str) -> tuple[bytes, list[str]]:
+    """Returns a module's source, and the modules of its own package or of this one that it imports from."""
+    source, imported = Path(sys.modules[module].__file__ or "").read_bytes(), []
+    for origin, names in _IMPORT.findall(source.decode()):
+        if origin.partition(".")[0] in (module.partition(".")[0], __package__):
+            imported += origin, *(f"{origin}.{name}" for name in names.split(", "))
+    return source, [name for name in imported if name in sys.modules]
 
 
 def step(function: Function) -> Function:
