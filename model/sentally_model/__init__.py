@@ -11,12 +11,12 @@ from sentally_model.labels import fold_label
 from sentally_model.recipe import Recipe
 
 if TYPE_CHECKING:
-    from sentally_model.constants import Constants
-    from sentally_model.explanations import Explanation, Phrase
+    from sentally_model.explain.phrases import Explanation, Phrase
+    from sentally_model.explain.words import Word
     from sentally_model.model import Model
     from sentally_model.results import Lessons, Prediction, Predictions
-    from sentally_model.texts import Texts
-    from sentally_model.words import Word
+    from sentally_model.scoring.constants import Constants
+    from sentally_model.text.texts import Texts
 
 __all__ = [
     "Constants",
@@ -34,15 +34,15 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Constants": "constants",
-    "Explanation": "explanations",
+    "Constants": "scoring.constants",
+    "Explanation": "explain.phrases",
     "Lessons": "results",
     "Model": "model",
-    "Phrase": "explanations",
+    "Phrase": "explain.phrases",
     "Prediction": "results",
     "Predictions": "results",
-    "Texts": "texts",
-    "Word": "words",
+    "Texts": "text.texts",
+    "Word": "explain.words",
 }
 
 

@@ -11,23 +11,24 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sentally_model import calibration, storage
 from sentally_model.compiled import Array
-from sentally_model.constants import Constants, Curve
-from sentally_model.counts import Counts
 from sentally_model.errors import BadConstants, BadExamples, NotLearned, UnknownWord
-from sentally_model.evidence import Evidence
-from sentally_model.explanations import Explanation, weightiest_phrases
-from sentally_model.features import Block, Featurizer
-from sentally_model.history import History, keys_of
+from sentally_model.explain.phrases import Explanation, weightiest_phrases
+from sentally_model.explain.words import Word, look_up_word, most_telling
 from sentally_model.labels import fold_label
-from sentally_model.method import Method
 from sentally_model.recipe import Recipe
 from sentally_model.results import Lessons, Predictions
-from sentally_model.spellings import Spellings
-from sentally_model.textbook import Textbook
-from sentally_model.texts import AnyTexts, Texts, batch
-from sentally_model.words import Word, look_up_word, most_telling
+from sentally_model.scoring import calibration
+from sentally_model.scoring.constants import Constants, Curve
+from sentally_model.scoring.counts import Counts
+from sentally_model.scoring.default import Evidence
+from sentally_model.scoring.history import History, keys_of
+from sentally_model.scoring.preset import Method
+from sentally_model.scoring.textbook import Textbook
+from sentally_model.storage import model_file
+from sentally_model.text.features import Block, Featurizer
+from sentally_model.text.spellings import Spellings
+from sentally_model.text.texts import AnyTexts, Texts, batch
 
 _SHARE_WORTH_SETTLING = 0.002
 
@@ -197,20 +198,20 @@ class Model:
     def copy(self) -> Self:
         constants = self.constants
         parts = deepcopy((self._counts, self._history, self._spellings))
-        return self._of(storage.State(self.recipe, constants, *parts))
+        return self._of(model_file.State(self.recipe, constants, *parts))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces the file atomically, and returns once it is on disk. Raises BadModelFile if it cannot."""
-        state = storage.State(self.recipe, self.constants, self._counts, self._history, self._spellings)
-        storage.save(state, Path(path))
+        state = model_file.State(self.recipe, self.constants, self._counts, self._history, self._spellings)
+        model_file.save(state, Path(path))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Raises BadModelFile, or NewerModelFile, with the reason."""
-        return cls._of(storage.load(Path(path)))
+        return cls._of(model_file.load(Path(path)))
 
     @classmethod
-    def _of(cls, state: storage.State) -> Self:
+    def _of(cls, state: model_file.State) -> Self:
         model = object.__new__(cls)
         model._start(state.recipe, state.counts, state.history, state.spellings)
         model._constants = state.constants

@@ -19,7 +19,7 @@ METHOD_VERSION = 1
 
 MAX_LABELS = 32
 MAX_WORD_LIST_BYTES = 16 * 1024 * 1024
-BUILT_IN_LISTS = Path(__file__).with_name("word_lists")
+BUILT_IN_LISTS = Path(__file__).with_name("text") / "word_lists"
 
 
 @dataclass(frozen=True)

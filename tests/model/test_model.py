@@ -62,8 +62,8 @@ def test_nothing_depends_on_how_a_batch_is_cut(recipe, examples, monkeypatch):
         return model.fingerprint(), answers(model, texts), model.explain(texts), model.words()
 
     whole = outcome()
-    monkeypatch.setattr("sentally_model.texts.BLOCK_BYTES", 700)
-    monkeypatch.setattr("sentally_model.features._SHEET_BYTES", 100)
+    monkeypatch.setattr("sentally_model.text.texts.BLOCK_BYTES", 700)
+    monkeypatch.setattr("sentally_model.text.features._SHEET_BYTES", 100)
     assert outcome() == whole
 
 

@@ -4,9 +4,9 @@ import os
 import pytest
 
 from sentally_model import Model, Recipe
-from sentally_model.atomic import atomic_write
 from sentally_model.errors import BadModelFile, NewerModelFile
-from sentally_model.model_file import read_sections, write_sections
+from sentally_model.storage.atomic import atomic_write
+from sentally_model.storage.sections import read_sections, write_sections
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sentally_model import Model, Texts
-from sentally_model.texts import MAX_TEXT_BYTES
-from sentally_model.tokens import tokenize
+from sentally_model.text.texts import MAX_TEXT_BYTES
+from sentally_model.text.tokens import tokenize
 
 
 def tokens(text):

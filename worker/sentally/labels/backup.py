@@ -15,7 +15,7 @@ from sentally.files.source import read_lines
 from sentally.follower.counting import newest_live
 from sentally.follower.store import Store
 from sentally.messages.label_log import LabelRecord
-from sentally_model.atomic import atomic_write
+from sentally_model.storage.atomic import atomic_write
 
 FORMAT = 1
 DECIDED = ("missed", "predicted", "scores", "recipe", "reported")

@@ -11,7 +11,7 @@ import orjson
 from sentally.files.rows import Row
 from sentally.terminal import printable
 from sentally_model import Explanation, Model, Predictions
-from sentally_model.texts import MAX_TEXT_BYTES
+from sentally_model.text.texts import MAX_TEXT_BYTES
 
 DECIMALS = 6
 _SHOWN_CHARACTERS = 70

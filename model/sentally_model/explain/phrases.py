@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from sentally_model.compiled import Array, kernel, step
-from sentally_model.features import Block
-from sentally_model.slots import Sheet
-from sentally_model.tokens import readable
+from sentally_model.text.features import Block
+from sentally_model.text.slots import Sheet
+from sentally_model.text.tokens import readable
 
 _LONGEST_PHRASE = 200  # bytes
 _SLIGHT = 0.0005

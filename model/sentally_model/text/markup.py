@@ -8,8 +8,8 @@ from html.entities import name2codepoint
 
 import numpy as np
 
-from sentally_model.alphabet import CHARACTERS
 from sentally_model.compiled import Array, i64, step, u64
+from sentally_model.text.characters import CHARACTERS
 
 BLANK = ord(" ")
 _INVISIBLE = ord("\N{ZERO WIDTH JOINER}")

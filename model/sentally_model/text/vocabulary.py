@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model import lexicons
-from sentally_model.alphabet import PUNCTUATION_END
 from sentally_model.compiled import Array, kernel, prefetch, rarely, step, u64
 from sentally_model.errors import BadRecipe
-from sentally_model.grammar import PLAYERS, Role
 from sentally_model.recipe import Recipe
-from sentally_model.texts import Texts
-from sentally_model.tokens import tokenize
+from sentally_model.text import lexicons
+from sentally_model.text.characters import PUNCTUATION_END
+from sentally_model.text.negation import PLAYERS, Role
+from sentally_model.text.texts import Texts
+from sentally_model.text.tokens import tokenize
 
 MAX_ENTRIES = 200_000
 LONGEST_PHRASE = 3

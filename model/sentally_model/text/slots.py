@@ -11,11 +11,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sentally_model.alphabet import CHARACTERS
 from sentally_model.compiled import Array, either, i64, rarely, step, u32, u64
-from sentally_model.grammar import CLOSING_TOKENS, LONG_TEXT_TOKENS, Grammar, Role
-from sentally_model.tokens import EDGE, Tokens
-from sentally_model.vocabulary import LONGEST_PHRASE, SCATTER, Vocabulary, extend, look_up
+from sentally_model.text.characters import CHARACTERS
+from sentally_model.text.negation import CLOSING_TOKENS, LONG_TEXT_TOKENS, Grammar, Role
+from sentally_model.text.tokens import EDGE, Tokens
+from sentally_model.text.vocabulary import LONGEST_PHRASE, SCATTER, Vocabulary, extend, look_up
 
 FIRST_NGRAM = 1 << 20
 SLOTS = 1 << 22

@@ -9,15 +9,15 @@ import threading
 
 import numpy as np
 
-from sentally_model.balance import balance_of, measure_midpoints, shipped_curve, terms_of
 from sentally_model.compiled import Array, kernel, prefetch, step, u64
-from sentally_model.constants import Balance, Constants, Curve
-from sentally_model.counts import LOOK_AHEAD, Counts, count_example
-from sentally_model.features import Features
-from sentally_model.method import Method
 from sentally_model.recipe import Recipe
-from sentally_model.slots import FIRST_NGRAM, SLOTS
-from sentally_model.weights import factors, score, unpack, weigh, workspace
+from sentally_model.scoring.balance import balance_of, measure_midpoints, shipped_curve, terms_of
+from sentally_model.scoring.constants import Balance, Constants, Curve
+from sentally_model.scoring.counts import LOOK_AHEAD, Counts, count_example
+from sentally_model.scoring.preset import Method
+from sentally_model.scoring.weights import factors, score, unpack, weigh, workspace
+from sentally_model.text.features import Features
+from sentally_model.text.slots import FIRST_NGRAM, SLOTS
 
 MARGIN = 2.5
 """An example is a miss unless its label's score leads by this much."""

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.alphabet import Alphabet, until_described
 from sentally_model.compiled import Array, kernel, step
-from sentally_model.grammar import Grammar, tabulate
 from sentally_model.recipe import Recipe
-from sentally_model.slots import MOST_TEXTS, Sheet, collect, drop_stop_words, form_ngrams, read_words
-from sentally_model.spellings import Spellings, note
-from sentally_model.texts import MAX_TEXT_BYTES, Texts, block_of, plan_blocks
-from sentally_model.tokens import read_tokens
-from sentally_model.vocabulary import Vocabulary, look_up_all, vocabulary_of
+from sentally_model.text.characters import Alphabet, until_described
+from sentally_model.text.negation import Grammar, tabulate
+from sentally_model.text.slots import MOST_TEXTS, Sheet, collect, drop_stop_words, form_ngrams, read_words
+from sentally_model.text.spellings import Spellings, note
+from sentally_model.text.texts import MAX_TEXT_BYTES, Texts, block_of, plan_blocks
+from sentally_model.text.tokens import read_tokens
+from sentally_model.text.vocabulary import Vocabulary, look_up_all, vocabulary_of
 
 _SHEET_BYTES = 8 << 10  # of text, so that all the steps for it stay in the processor's cache
 _BLOCKS_WORTH_A_THREAD = 3

@@ -3,11 +3,11 @@
 from abc import ABC, abstractmethod
 
 from sentally_model.compiled import Array
-from sentally_model.constants import Balance, Constants, Curve
-from sentally_model.counts import Counts
-from sentally_model.features import Features
 from sentally_model.recipe import Recipe
-from sentally_model.vocabulary import vocabulary_of
+from sentally_model.scoring.constants import Balance, Constants, Curve
+from sentally_model.scoring.counts import Counts
+from sentally_model.text.features import Features
+from sentally_model.text.vocabulary import vocabulary_of
 
 
 class Method(ABC):

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 
 from sentally_model.compiled import Array, kernel, lowest_bit, prefetch, step, u64
-from sentally_model.features import Features
 from sentally_model.recipe import Recipe
-from sentally_model.slots import SLOTS
-from sentally_model.vocabulary import SCATTER
+from sentally_model.text.features import Features
+from sentally_model.text.slots import SLOTS
+from sentally_model.text.vocabulary import SCATTER
 
 LOOK_AHEAD = 48
 """How many features ahead a loop asks for the rows that it will need."""

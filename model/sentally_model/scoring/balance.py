@@ -9,12 +9,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sentally_model.calibration import LARGEST_PRIOR_RATIO
 from sentally_model.compiled import Array
-from sentally_model.constants import Balance, Curve, Side, sides
-from sentally_model.counts import Counts
 from sentally_model.recipe import Recipe
-from sentally_model.weights import TERMS, UNIT, sum_held_out, workspace
+from sentally_model.scoring.calibration import LARGEST_PRIOR_RATIO
+from sentally_model.scoring.constants import Balance, Curve, Side, sides
+from sentally_model.scoring.counts import Counts
+from sentally_model.scoring.weights import TERMS, UNIT, sum_held_out, workspace
 
 _LEAST_ALPHA = 0.001
 _LONE_EXAMPLES = 10  # with this many of one label and none of another, only the lexicon speaks

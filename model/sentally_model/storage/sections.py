@@ -13,9 +13,9 @@ from pathlib import Path
 
 import zstandard
 
-from sentally_model.atomic import atomic_write
 from sentally_model.compiled import Array
 from sentally_model.errors import BadModelFile, NewerModelFile
+from sentally_model.storage.atomic import atomic_write
 
 VERSION = 1
 

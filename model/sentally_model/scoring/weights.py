@@ -23,10 +23,10 @@ import math
 import numpy as np
 
 from sentally_model.compiled import Array, either, f32, i32, i64, kernel, prefetch, rarely, step, u64
-from sentally_model.constants import Side
-from sentally_model.counts import LOOK_AHEAD
-from sentally_model.grammar import PLAIN_STRESS
-from sentally_model.slots import FIRST_NGRAM
+from sentally_model.scoring.constants import Side
+from sentally_model.scoring.counts import LOOK_AHEAD
+from sentally_model.text.negation import PLAIN_STRESS
+from sentally_model.text.slots import FIRST_NGRAM
 
 TERMS = np.dtype([(name, np.float32) for name in (*Side._fields, "leaning", "alpha", "min_count")])
 """For one label: its `Side`, and what comes from the recipe."""

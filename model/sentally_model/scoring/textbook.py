@@ -14,12 +14,12 @@ The sum runs over the text's features that are in the vocabulary, that is, count
 import numpy as np
 
 from sentally_model.compiled import Array
-from sentally_model.constants import Balance, Constants, Curve
-from sentally_model.counts import Counts
-from sentally_model.features import Features
-from sentally_model.method import Method
 from sentally_model.recipe import Recipe
-from sentally_model.slots import FIRST_NGRAM
+from sentally_model.scoring.constants import Balance, Constants, Curve
+from sentally_model.scoring.counts import Counts
+from sentally_model.scoring.preset import Method
+from sentally_model.text.features import Features
+from sentally_model.text.slots import FIRST_NGRAM
 
 _LEAST_ALPHA = 1e-10  # stands in for none, so that one impossible word is outweighed only by another
 _IMPOSSIBLE = 1e-300

@@ -6,8 +6,8 @@ import numpy as np
 
 from sentally_model.compiled import Array, kernel, u64
 from sentally_model.errors import NotLearned
-from sentally_model.features import Features
-from sentally_model.vocabulary import SCATTER
+from sentally_model.text.features import Features
+from sentally_model.text.vocabulary import SCATTER
 
 _RECENT = 10_000
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from sentally_model.compiled import Array
 from sentally_model.errors import UnknownWord
-from sentally_model.features import Featurizer
-from sentally_model.method import Method
-from sentally_model.slots import FIRST_NGRAM
-from sentally_model.spellings import NEGATED, Spellings
+from sentally_model.scoring.preset import Method
+from sentally_model.text.features import Featurizer
+from sentally_model.text.slots import FIRST_NGRAM
+from sentally_model.text.spellings import NEGATED, Spellings
 
 
 @dataclass(frozen=True, slots=True)

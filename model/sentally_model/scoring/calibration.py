@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from sentally_model.compiled import Array
-from sentally_model.constants import Constants, Curve
+from sentally_model.scoring.constants import Constants, Curve
 
 LARGEST_PRIOR_RATIO = 2.0
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from sentally_model.compiled import Array
-from sentally_model.constants import Constants
-from sentally_model.counts import Counts
 from sentally_model.errors import BadModelFile, NewerModelFile
-from sentally_model.history import History
-from sentally_model.model_file import read_sections, write_sections
 from sentally_model.recipe import METHOD_VERSION, Recipe
-from sentally_model.slots import SLOTS
-from sentally_model.spellings import Spellings
+from sentally_model.scoring.constants import Constants
+from sentally_model.scoring.counts import Counts
+from sentally_model.scoring.history import History
+from sentally_model.storage.sections import read_sections, write_sections
+from sentally_model.text.slots import SLOTS
+from sentally_model.text.spellings import Spellings
 
 _ROWS_IN_A_SECTION = 1 << 16
 

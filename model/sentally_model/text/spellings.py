@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sentally_model.compiled import Array, rarely, step, u64
-from sentally_model.slots import FIRST_NGRAM
-from sentally_model.tokens import Tokens, readable
+from sentally_model.text.slots import FIRST_NGRAM
+from sentally_model.text.tokens import Tokens, readable
 
 NEGATED = "NOT_"
 _LONGEST_SPELLING = 32  # bytes

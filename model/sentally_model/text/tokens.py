@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from sentally_model.alphabet import (
+from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u64
+from sentally_model.text.characters import (
     APOSTROPHE,
     BEGINS_TOKEN,
     IN_WORD,
@@ -18,9 +19,8 @@ from sentally_model.alphabet import (
     hash_of,
     until_described,
 )
-from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u64
-from sentally_model.markup import BLANK, is_letter, peek, read_markup, read_utf8
-from sentally_model.texts import MAX_TEXT_BYTES, Texts
+from sentally_model.text.markup import BLANK, is_letter, peek, read_markup, read_utf8
+from sentally_model.text.texts import MAX_TEXT_BYTES, Texts
 
 EDGE = 1
 """The hash of the token that stands before, between and after the texts."""

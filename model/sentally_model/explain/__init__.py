@@ -1,0 +1,1 @@
+"""What the model can say about its own predictions and words."""

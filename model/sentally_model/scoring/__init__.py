@@ -1,0 +1,1 @@
+"""From features to probabilities: the counts, the presets and calibration."""

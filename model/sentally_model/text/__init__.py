@@ -1,0 +1,1 @@
+"""From text to features: characters, tokens, negation, the vocabulary and n-grams."""
