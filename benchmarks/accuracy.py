@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.accuracy_cases import CASES, Case, Pairs, mixed
 from benchmarks.peers import PEERS, Peer
 
-from sentally.files.labelled import in_order
+from sentally.offline.files.labelled import in_order
 from sentally_model.evaluation.examples import folds
 from sentally_model.evaluation.measures import Measures
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from sentally.files.labelled import read_labelled
-from sentally.files.rows import FileOptions
+from sentally.offline.files.labelled import read_labelled
+from sentally.offline.files.rows import FileOptions
 
 Pairs = list[tuple[str, str]]
 NEGATIVE, POSITIVE = "negative", "positive"

@@ -1,8 +1,8 @@
 """Runs every compiled loop of the worker, so that the image's build leaves them in numba's cache."""
 
-from sentally.learner import judge
-from sentally.scorer.scoring import Scoring
-from sentally.served import Served
+from sentally.labellog.served import Served
+from sentally.service.learner import judge
+from sentally.service.scorer.scoring import Scoring
 from sentally.settings import Settings
 from sentally_model import Model
 

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from sentally.kafka.cluster import open_cluster
+from sentally.kafka.admin import open_cluster
 from sentally.settings import Kafka
 from support.broker import kafka_for_tests
 

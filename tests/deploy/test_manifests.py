@@ -5,8 +5,8 @@ import tomllib
 import pytest
 import yaml
 
+from sentally.service.worker import DRAIN_SECONDS
 from sentally.settings import Settings
-from sentally.worker import DRAIN_SECONDS
 from support.programs import DEPLOY, output_of, program
 
 SERVICES = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]

@@ -11,8 +11,8 @@ import pytest
 import trustme
 
 from sentally.errors import BadSettings, NoBroker, NoPermission
+from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_admin, open_consumer, open_producer
-from sentally.kafka.cluster import open_cluster
 from sentally.kafka.topics import create_outputs
 from sentally.settings import Kafka
 from support.acls import EXACTLY_ONCE, documented, new_user, renamed

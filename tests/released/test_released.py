@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from sentally.follower.replica import Replica
-from sentally.follower.store import Store
-from sentally.labels.backup import read_export
-from sentally.messages.label_log import LabelRecord, decode_record
+from sentally.admin.export import read_export
+from sentally.labellog.records import LabelRecord, decode_record
+from sentally.labellog.replica import Replica
+from sentally.labellog.store import Store
 from sentally_model import Model
 from support.commands import sentally
 from support.labels import consumer_record

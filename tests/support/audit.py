@@ -5,9 +5,9 @@ import uuid
 import orjson
 from kafka import TopicPartition
 
+from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.cluster import open_cluster
-from sentally.kafka.delivery import acknowledged
+from sentally.kafka.transactions import acknowledged
 from sentally.settings import Settings
 
 

@@ -7,7 +7,7 @@ from kafka import TopicPartition
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.records import unpack
+from sentally.kafka.batches.unpack import unpack
 
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
 PARTITION = TopicPartition("reviews", 3)

@@ -9,8 +9,8 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 
-from sentally.kafka.delivery import TRANSACTION_SECONDS
-from sentally.labels.current import read_log
+from sentally.admin.current import read_log
+from sentally.kafka.transactions import TRANSACTION_SECONDS
 from support.steady import Steady
 from support.worker import SENTALLY, Deployment, eventually
 

@@ -13,8 +13,8 @@ import pytest
 from sentally import settings
 from sentally.kafka.batches.encoder import encode
 from sentally.kafka.batches.layout import CORRUPT, SOUND
-from sentally.kafka.batches.spans import Spans, join
 from sentally.messages.review_reader import ReviewReader
+from sentally.messages.spans import Spans, join
 from support.batches import CODECS, PARTITION, batch, chunks_of, random_record, resealed
 
 REVIEW = b'{"id": 18446744073709551617, "title": "\\ud83d", "text": "caf\xc3\xa9", "shop": [{"id": NaN}]}'

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import orjson
 
-from sentally.messages.label_log import LabelRecord
+from sentally.labellog.records import LabelRecord
 
 
 def draft(review, label, text="some words", labeler="a", at=0, partition=0, offset=0, **more):

@@ -13,8 +13,8 @@ def sabotaged(*flaws):
 
 
 def commits_before_delivery():
-    from sentally.kafka.delivery import committable
-    from sentally.scorer.delivery import AtLeastOnce
+    from sentally.kafka.transactions import committable
+    from sentally.service.scorer.delivery import AtLeastOnce
 
     send = AtLeastOnce.send
 
@@ -29,8 +29,8 @@ def commits_before_delivery():
 
 def has_no_fence():
     """Each learner has a transactional id of its own, and its labels stand even if the group refuses its offsets."""
-    from sentally.kafka.delivery import acknowledged, commit_transaction, open_transactional_producer
-    from sentally.learner import loop, term
+    from sentally.kafka.transactions import acknowledged, commit_transaction, open_transactional_producer
+    from sentally.service.learner import loop, term
 
     def open_own_producer(kafka, _, **options):
         return open_transactional_producer(kafka, uuid.uuid4().hex, **options)
@@ -46,7 +46,7 @@ def has_no_fence():
 
 
 def freezes_before_it_writes():
-    from sentally.learner.term import Term
+    from sentally.service.learner.term import Term
 
     commit = Term._commit
 
@@ -61,8 +61,8 @@ def freezes_before_it_writes():
 
 def freezes_before_it_commits():
     """With its label already on the broker, in an open transaction."""
-    from sentally.kafka.delivery import acknowledged
-    from sentally.learner import term
+    from sentally.kafka.transactions import acknowledged
+    from sentally.service.learner import term
 
     commit = term.commit_transaction
 

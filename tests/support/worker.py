@@ -20,11 +20,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from sentally.broker import TetheredProcess, free_port
 from sentally.errors import NoBroker
+from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_admin, open_consumer, open_producer
-from sentally.kafka.cluster import open_cluster
-from sentally.kafka.delivery import acknowledged
 from sentally.kafka.reading import read_between
 from sentally.kafka.topics import create_inputs
+from sentally.kafka.transactions import acknowledged
 from sentally.settings import Settings, Topics
 
 SENTALLY = (sys.executable, "-m", "sentally")

@@ -10,9 +10,9 @@ from kafka import KafkaAdminClient
 
 from sentally.broker import HOST, BrokerFailed, LocalBroker, free_port
 from sentally.broker.java import NoKafka, java_command
+from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_producer
-from sentally.kafka.cluster import open_cluster
-from sentally.kafka.delivery import acknowledged
+from sentally.kafka.transactions import acknowledged
 from sentally.settings import Kafka
 from support.broker import TEST_PROPERTIES
 from support.worker import eventually

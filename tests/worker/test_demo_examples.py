@@ -1,8 +1,8 @@
 import pytest
 
 from sentally.demo.examples import SAMPLE, split
-from sentally.files.labelled import read_labelled
-from sentally.files.rows import BadFile, FileOptions
+from sentally.offline.files.labelled import read_labelled
+from sentally.offline.files.rows import BadFile, FileOptions
 
 
 def split_file(path):

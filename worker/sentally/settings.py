@@ -23,7 +23,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
 from sentally.errors import BadSettings
-from sentally.messages.fields import parse_path, pass_through_names
+from sentally.field_paths import parse_path, pass_through_names
 from sentally_model.labels import fold_label
 from sentally_model.recipe import Recipe
 

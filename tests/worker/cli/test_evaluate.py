@@ -1,6 +1,6 @@
 import pytest
 
-from sentally.files.rows import BadFile
+from sentally.offline.files.rows import BadFile
 from support.commands import made_up_reviews, output, sentally, write_rows
 
 

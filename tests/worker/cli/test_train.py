@@ -3,8 +3,8 @@ import json
 
 import pytest
 
-from sentally.files import spool
-from sentally.files.rows import BadFile
+from sentally.offline.files import spool
+from sentally.offline.files.rows import BadFile
 from sentally_model import Model
 from support.commands import made_up_reviews, output, sentally, write_rows
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sentally.files.rows import BadFile
+from sentally.offline.files.rows import BadFile
 from sentally.settings import load_settings
 from sentally_model.evaluation import tuning
 from support.commands import made_up_reviews, sentally, write_rows

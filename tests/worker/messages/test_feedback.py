@@ -6,9 +6,9 @@ import pytest
 from sentally.clock import now
 from sentally.errors import NewerFormat
 from sentally.kafka.clients import MAX_VALUE_BYTES
+from sentally.labellog.records import LabelRecord, decode_record
 from sentally.messages.dead_letters import Refused
 from sentally.messages.feedback import COMMAND_HEADER, FeedbackReader
-from sentally.messages.label_log import LabelRecord, decode_record
 from sentally.settings import Settings
 from support.labels import consumer_record
 from support.schemas import schema

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from sentally.cli.file_options import open_labelled, with_file_options
-from sentally.files.rows import FileOptions
+from sentally.offline.files.rows import FileOptions
 
 
 @with_file_options()
@@ -24,7 +24,7 @@ def demo(
     """Watch a worker learn: starts Kafka and a worker, streams reviews and labels, and cleans up after itself."""
     from sentally.demo.examples import SAMPLE, split
     from sentally.demo.show import run_demo
-    from sentally.files.labelled import read_labelled
+    from sentally.offline.files.labelled import read_labelled
 
     with open_labelled([data], file_options) if data else read_labelled([SAMPLE], FileOptions()) as files:
         examples = split(files)

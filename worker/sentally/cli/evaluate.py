@@ -16,11 +16,11 @@ from sentally.cli.file_options import (
 )
 from sentally.cli.model_options import ModelOptions, Plan, with_model_options
 from sentally.cli.output import Json, print_json
-from sentally.files.rows import BadFile, FileOptions
+from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
-    from sentally.files.labelled import LabelledFiles
-    from sentally.report.findings import Findings
+    from sentally.offline.files.labelled import LabelledFiles
+    from sentally.offline.report.findings import Findings
     from sentally_model import Model
     from sentally_model.evaluation.protocols import Evaluation
 
@@ -65,7 +65,7 @@ def evaluate(
     if report:
         refuse_as_output(report, [*files, model] if model else files, "--report")
 
-    from sentally.report.findings import Findings
+    from sentally.offline.report.findings import Findings
     from sentally_model import Model
 
     loaded = Model.load(model) if model else None
@@ -145,13 +145,13 @@ def _print(findings: "Findings", json: bool) -> None:
     if json:
         print_json(findings.to_json())
     else:
-        from sentally.report.text import print_findings
+        from sentally.offline.report.text import print_findings
 
         print_findings(findings)
 
 
 def _write_page(path: Path, findings: "Findings", start: "Model", data: "LabelledFiles", fair_sample: bool) -> None:
-    from sentally.report.page import page
+    from sentally.offline.report.page import page
     from sentally.terminal import printable, progress, stderr
     from sentally_model.evaluation.examples import watched
     from sentally_model.evaluation.protocols import learning_curve

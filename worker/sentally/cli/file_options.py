@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from sentally.cli.option_groups import Command, option_group
-from sentally.files.rows import FileOptions
+from sentally.offline.files.rows import FileOptions
 
 if TYPE_CHECKING:
-    from sentally.files.labelled import LabelledFiles
+    from sentally.offline.files.labelled import LabelledFiles
 
 Files = Annotated[
     list[Path],
@@ -56,7 +56,7 @@ def open_labelled(
     paths: Sequence[Path], options: FileOptions, labels: Sequence[str] | None = None, seed: int | None = 0
 ) -> "LabelledFiles":
     """`read_labelled` with a progress bar, and then each file's summary on standard error."""
-    from sentally.files.labelled import read_labelled
+    from sentally.offline.files.labelled import read_labelled
     from sentally.terminal import printable, progress, stderr
 
     with progress("Reading") as advance:

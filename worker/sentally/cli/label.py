@@ -20,7 +20,7 @@ def label(
     """Label the audit topic's reviews, one key each. Labelers share the queue, and resume where they stopped."""
     from kafka.errors import KafkaError
 
-    from sentally.feedback_sender import open_sender
+    from sentally.admin.feedback_sender import open_sender
     from sentally.labeling.queue import open_queue
     from sentally.labeling.screen import Screen
     from sentally.labeling.sitting import Sitting

@@ -22,8 +22,8 @@ def stats(
     """Count the labels by label and labeler, and show disagreements."""
     import orjson
 
-    from sentally.labels.current import read_log
-    from sentally.labels.stats import count_labels, show_stats
+    from sentally.admin.current import read_log
+    from sentally.admin.stats import count_labels, show_stats
 
     with read_log(cluster_settings(config, bootstrap_servers)) as replica:
         found = count_labels(replica.store.reviews())
@@ -59,9 +59,9 @@ def revoke(
 def _withdraw(
     settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
 ) -> None:
-    from sentally.labels.current import read_log
-    from sentally.labels.receipt import open_errand, report
-    from sentally.labels.undo import rehearse, show_effect
+    from sentally.admin.current import read_log
+    from sentally.admin.revoke import rehearse, show_effect
+    from sentally.admin.submission import open_errand, report
     from sentally.messages.feedback import Withdrawal
     from sentally.terminal import stdout
 
@@ -88,8 +88,8 @@ def export(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Write every label to a file that `train` reads and `labels restore` brings back."""
-    from sentally.labels.backup import export_to
-    from sentally.labels.current import read_log, read_state
+    from sentally.admin.current import read_log, read_state
+    from sentally.admin.export import export_to
     from sentally.terminal import stderr
 
     if state_dir:
@@ -109,8 +109,8 @@ def restore(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
-    from sentally.labels.backup import check_export, read_export
-    from sentally.labels.receipt import open_errand, report
+    from sentally.admin.export import check_export, read_export
+    from sentally.admin.submission import open_errand, report
     from sentally.terminal import progress, stdout
 
     settings, count = cluster_settings(config, bootstrap_servers), check_export(file)
@@ -131,7 +131,7 @@ def snapshot(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Write a model file that predicts exactly as the workers do now."""
-    from sentally.labels.current import read_log, require_workers_recipe
+    from sentally.admin.current import read_log, require_workers_recipe
     from sentally.terminal import printable, stdout
 
     refuse_as_output(target, (), "MODEL")

@@ -8,7 +8,7 @@ import typer
 
 from sentally.cli.option_groups import option_group
 from sentally.cli.options import Config
-from sentally.files.rows import BadFile
+from sentally.offline.files.rows import BadFile
 from sentally_model.recipe import MAX_LABELS, Negation, Preset, Recipe
 
 

@@ -11,7 +11,7 @@ import typer
 from sentally.cli.file_options import with_file_options
 from sentally.cli.options import Config
 from sentally.cli.output import Json, write
-from sentally.files.rows import FileOptions, Row, Rows
+from sentally.offline.files.rows import FileOptions, Row, Rows
 
 _BATCH_ROWS = 10_000
 _BATCH_CHARACTERS = 2_000_000
@@ -39,9 +39,9 @@ def predict(
     if bool(texts) == bool(input_):
         raise typer.BadParameter("give either texts or --input FILE, where - is standard input")
 
-    from sentally.files.reader import read_rows
-    from sentally.files.source import name_of
-    from sentally.report.predictions import Scored
+    from sentally.offline.files.reader import read_rows
+    from sentally.offline.files.source import name_of
+    from sentally.offline.report.predictions import Scored
     from sentally.settings import load_settings
     from sentally.terminal import printable, progress, stderr, stdout
     from sentally_model import Model

@@ -12,7 +12,7 @@ def replay(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Send dead letters through again, or rescore since a time. Give it the workers' mended settings."""
-    from sentally.replay import open_replay
+    from sentally.admin.replay import open_replay
     from sentally.terminal import progress, stdout
 
     with open_replay(cluster_settings(config, bootstrap_servers)) as job, progress("Replaying") as advance:

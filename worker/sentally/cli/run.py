@@ -21,9 +21,9 @@ def run(
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     settings = cluster_settings(config, bootstrap_servers, {"state.dir": state_dir, "http.port": http_port})
 
-    from sentally.logs import configure_logs
     from sentally.memory import tune_for_serving
-    from sentally.worker import run_worker
+    from sentally.service.logs import configure_logs
+    from sentally.service.worker import run_worker
 
     configure_logs(settings.log)
     tune_for_serving()

@@ -6,7 +6,7 @@ import typer
 
 from sentally.cli.file_options import Files, open_labelled, with_file_options
 from sentally.cli.options import BootstrapServers, Config, cluster_settings
-from sentally.files.rows import FileOptions
+from sentally.offline.files.rows import FileOptions
 
 
 @with_file_options()
@@ -19,10 +19,10 @@ def teach(
     file_options: FileOptions,
 ) -> None:
     """Send labelled files to the workers as feedback. `sentally labels revoke` takes a file back."""
-    from sentally.files.source import name_of
-    from sentally.labels.receipt import open_errand, report
-    from sentally.labels.teaching import Source, Teaching
+    from sentally.admin.submission import open_errand, report
+    from sentally.admin.teach import Source, Teaching
     from sentally.messages.dead_letters import Refused
+    from sentally.offline.files.source import name_of
     from sentally.terminal import printable, progress, stdout
 
     settings = cluster_settings(config, bootstrap_servers)

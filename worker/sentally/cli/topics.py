@@ -14,7 +14,7 @@ def topics(
     """Show and check the topics, or create them."""
     from rich.table import Table
 
-    from sentally.kafka.cluster import open_cluster
+    from sentally.kafka.admin import open_cluster
     from sentally.kafka.topics import check, create_inputs, create_outputs, mend_empty_label_log
     from sentally.terminal import stdout
 

@@ -14,7 +14,7 @@ from sentally.cli.file_options import (
     with_file_options,
 )
 from sentally.cli.model_options import ModelOptions, with_model_options
-from sentally.files.rows import FileOptions
+from sentally.offline.files.rows import FileOptions
 
 
 @with_file_options()

@@ -17,7 +17,7 @@ from sentally.cli.file_options import (
     with_file_options,
 )
 from sentally.cli.model_options import ModelOptions, with_model_options
-from sentally.files.rows import BadFile, FileOptions
+from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
     from sentally_model import Recipe
@@ -43,7 +43,7 @@ def tune(
     file_options: FileOptions,
 ) -> None:
     """Choose smoothing, n-grams and the like on dev data, and print settings to paste."""
-    from sentally.report.tuning import print_settings, print_test, print_trials
+    from sentally.offline.report.tuning import print_settings, print_test, print_trials
     from sentally_model.evaluation import examples, protocols
 
     shares, plan = parse_split(split), model_options.load()

@@ -15,7 +15,7 @@ def words(
     json: Json = False,
 ) -> None:
     """Show each label's most telling words, or the probabilities of given words."""
-    from sentally.report.words import print_telling_words, print_words, word_json
+    from sentally.offline.report.words import print_telling_words, print_words, word_json
     from sentally_model import Model
 
     loaded = Model.load(model)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from sentally.files.labelled import LabelledFiles
-from sentally.files.rows import BadFile
+from sentally.offline.files.labelled import LabelledFiles
+from sentally.offline.files.rows import BadFile
 
 SAMPLE = Path(__file__).with_name("reviews.jsonl")
 

@@ -14,7 +14,7 @@ import orjson
 
 from sentally.broker import HOST, LocalBroker, TetheredProcess, free_port
 from sentally.errors import SentallyError
-from sentally.kafka.cluster import open_cluster
+from sentally.kafka.admin import open_cluster
 from sentally.kafka.topics import create_inputs, create_outputs
 from sentally.settings import ENV_PREFIX, Settings
 

@@ -13,8 +13,8 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from sentally.demo.examples import Examples
 from sentally.demo.stage import Stage
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.delivery import acknowledged
 from sentally.kafka.positions import poll
+from sentally.kafka.transactions import acknowledged
 
 
 class Verdict(NamedTuple):

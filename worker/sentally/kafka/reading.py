@@ -10,8 +10,8 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaTimeoutError, OffsetOutOfRangeError
 
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer
-from sentally.kafka.delivery import Offsets
 from sentally.kafka.positions import poll, positions
+from sentally.kafka.transactions import Offsets
 from sentally.settings import Kafka
 
 NEAR_OFFSETS = 100  # reading through a gap this small is quicker than another fetch

@@ -6,8 +6,8 @@ import time
 from kafka.errors import InvalidConfigurationError, PolicyViolationError
 
 from sentally.errors import BadTopic, NoPermission
+from sentally.kafka.admin import Cluster, Topic
 from sentally.kafka.clients import MAX_VALUE_BYTES
-from sentally.kafka.cluster import Cluster, Topic
 from sentally.settings import Topics
 
 log = logging.getLogger(__name__)

@@ -22,10 +22,10 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
 
 from sentally.errors import NewerFormat, NoPermission
+from sentally.kafka.admin import Cluster, Topic, open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, within
-from sentally.kafka.cluster import Cluster, Topic, open_cluster
-from sentally.kafka.delivery import committable, open_transactional_producer
 from sentally.kafka.positions import poll
+from sentally.kafka.transactions import committable, open_transactional_producer
 from sentally.messages.dead_letters import Refused
 from sentally.messages.decode import decode
 from sentally.messages.reviews import review_key, whole_text

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from typing import NamedTuple
 
-from sentally.feedback_sender import FeedbackSender
+from sentally.admin.feedback_sender import FeedbackSender
 from sentally.labeling.queue import AuditQueue, Review
 
 MAX_UNDOS = 100  # as many held reviews still fit the 4 kB that brokers allow an offset's metadata

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentally import settings
-from sentally.kafka.batches.partitioner import murmur2
-from sentally.kafka.batches.spans import Spans
 from sentally.messages.dead_letters import MAX_KEPT_CHARACTERS
 from sentally.messages.decode import encode
+from sentally.messages.partitioner import murmur2
 from sentally.messages.review_reader import Reviews
+from sentally.messages.spans import Spans
 
 Mask = NDArray[np.bool_]
 

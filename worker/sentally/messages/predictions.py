@@ -7,9 +7,9 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from sentally.kafka.batches.spans import Spans, as_array, join
 from sentally.messages.decode import encode
 from sentally.messages.review_reader import Reviews
+from sentally.messages.spans import Spans, as_array, join
 from sentally_model import Explanation, Phrase, Predictions
 
 DECIMALS = 6

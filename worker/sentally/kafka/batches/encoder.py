@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally.kafka.batches.partitioner import partitions_of
-from sentally.kafka.batches.spans import Bytes, Integers, Spans, copy
+from sentally.messages.partitioner import partitions_of
+from sentally.messages.spans import Bytes, Integers, Spans, copy
 from sentally_model.compiled import i64, kernel, step, u64
 
 BATCH_BYTES = 512 << 10  # a batch is larger only if its single record is

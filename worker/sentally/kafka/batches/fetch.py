@@ -17,8 +17,8 @@ from sentally.kafka.batches.layout import (
     TRANSACTIONAL,
     Table,
 )
-from sentally.kafka.batches.spans import Spans
 from sentally.kafka.batches.walker import find_batches
+from sentally.messages.spans import Spans
 
 
 @dataclass(frozen=True)

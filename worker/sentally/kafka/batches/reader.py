@@ -6,8 +6,8 @@ from itertools import groupby
 from kafka import KafkaConsumer
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.records import CHUNK_RECORDS, Records, unpack
 from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
+from sentally.kafka.batches.unpack import CHUNK_RECORDS, Records, unpack
 from sentally.kafka.positions import poll
 
 FETCHES_AT_ONCE = 16

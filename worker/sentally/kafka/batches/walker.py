@@ -31,7 +31,7 @@ from sentally.kafka.batches.layout import (
     SOUND,
     Table,
 )
-from sentally.kafka.batches.spans import Bytes, as_array
+from sentally.messages.spans import Bytes, as_array
 from sentally_model.compiled import i64, kernel, step, u64
 
 

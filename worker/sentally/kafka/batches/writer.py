@@ -4,7 +4,7 @@ from kafka import KafkaProducer
 
 from sentally.kafka.batches.encoder import encode
 from sentally.kafka.batches.seams import SentBatch, send_batches
-from sentally.kafka.batches.spans import Spans
+from sentally.messages.spans import Spans
 
 
 def send(producer: KafkaProducer, topic: str, keys: Spans, values: Spans) -> list[SentBatch]:

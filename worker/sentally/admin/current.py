@@ -1,0 +1,47 @@
+"""The label log as it is now, read by a command."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from sentally.errors import BadSettings, BadState
+from sentally.kafka.admin import open_cluster
+from sentally.kafka.clients import open_consumer
+from sentally.kafka.reading import read_between
+from sentally.labellog.checkpoints import STORE_FILE, claim_folder
+from sentally.labellog.replica import Replica
+from sentally.labellog.store import Store
+from sentally.settings import Settings
+from sentally.terminal import progress
+from sentally_model import Model
+
+
+@contextmanager
+def read_log(settings: Settings) -> Iterator[Replica]:
+    """Builds a replica as a worker would, in a temporary folder."""
+    with open_cluster(settings.kafka) as cluster:
+        topic = cluster.require(settings.topics.labels, "READ")
+        starts, ends = cluster.starts(topic), cluster.ends(topic)
+    with TemporaryDirectory(prefix="sentally-") as folder, closing(Store(Path(folder, STORE_FILE))) as store:
+        replica = Replica(store, Model(settings.model))
+        with open_consumer(settings.kafka) as consumer, progress("Reading labels", max(ends.values())) as advance:
+            for records in read_between(consumer, starts, ends):
+                advance(records[-1].offset + 1 - replica.position)
+                replica.apply(records, records[-1].offset + 1)
+        yield replica
+
+
+@contextmanager
+def read_state(folder: Path) -> Iterator[Store]:
+    """The records of a stopped worker's last checkpoint, for when the log itself is gone."""
+    if not (folder / STORE_FILE).is_file():
+        raise BadState(f"{folder} is not a state folder: it has no {STORE_FILE}")
+    with claim_folder(folder), closing(Store(folder / STORE_FILE)) as store:
+        yield store
+
+
+def require_workers_recipe(replica: Replica) -> None:
+    """For commands that promise the workers' own predictions."""
+    if replica.constants_are_foreign:
+        raise BadSettings("the workers use other [model] settings than this command: give it their --config")

@@ -1,0 +1,91 @@
+"""The export file: JSON Lines that `train` reads, and that restore an empty log to the same fingerprint."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+from isal import igzip
+
+from sentally import clock
+from sentally.errors import NewerFormat
+from sentally.labellog.counting import newest_live
+from sentally.labellog.records import LabelRecord
+from sentally.labellog.store import Store
+from sentally.offline.files.rows import BadFile
+from sentally.offline.files.source import read_lines
+from sentally_model.storage.atomic import atomic_write
+
+FORMAT = 1
+DECIDED = ("missed", "predicted", "scores", "recipe", "reported")
+
+
+def export_to(path: Path, store: Store) -> int:
+    """Writes every record, oldest first, and returns how many. An earlier file stays until this one is whole."""
+    if path == Path("-"):
+        return _write(sys.stdout.buffer, store)
+    if path.exists() and path.stat().st_size and not any(store.oldest_first()):  # as after a loss of the log
+        raise BadFile(f"there are no labels to export, so {path} is left as it is")
+    with atomic_write(path) as file:
+        if path.suffix != ".gz":
+            return _write(file, store)
+        with igzip.open(file, "wb") as compressed:
+            return _write(compressed, store)
+
+
+def _write(file: IO[bytes], store: Store) -> int:
+    """The last line counts the others, so that a cut file shows."""
+    count = 0
+    for record in store.oldest_first():
+        count += 1
+        counts = newest_live(store.opinions([record.id])[record.id]) == record
+        file.write(orjson.dumps(_row(record, counts), option=orjson.OPT_APPEND_NEWLINE))
+    file.write(orjson.dumps({"sentally_export": FORMAT, "records": count}, option=orjson.OPT_APPEND_NEWLINE))
+    return count
+
+
+def _row(record: LabelRecord, counts: bool) -> dict[str, Any]:
+    """Only the label that counts for a review is where `train` looks. Retractions stay, for late labels to lose to."""
+    opinion = {"text": record.text, "label": record.label}
+    return {
+        "id": record.id,
+        **(opinion if counts else {"not_counted": opinion}),
+        "labeler": record.labeler,
+        "labeled_at": clock.format_time(record.labeled_at),
+        "audit": record.audit,
+        "decided": {name: getattr(record, name) for name in DECIDED},
+    }
+
+
+def check_export(path: Path) -> int:
+    """Reads the whole file, so that a restore never sends part of a bad one. Returns the number of records."""
+    return sum(1 for _ in read_export(path))
+
+
+def read_export(path: Path) -> Iterator[dict[str, Any]]:
+    """Yields the feedback messages that restore its records. Raises BadFile."""
+    count = 0
+    for number, line in enumerate(read_lines(path, "utf-8"), 1):
+        match _parse(line):
+            case {"sentally_export": int(version)} if version > FORMAT:
+                raise NewerFormat(f"{path} is an export of format {version}, from a newer release")
+            case {"sentally_export": _, "records": int(records)} if records == count:
+                count = -1
+            case {"id": str(), "labeler": str(), "decided": dict(), **rest} as row if count >= 0:
+                count += 1
+                row.pop("not_counted", None)
+                yield row | rest.get("not_counted", {})
+            case None if line.isspace():
+                continue
+            case _:
+                raise BadFile(f"{path}, line {number}, is not what `labels export` wrote; other files go to `teach`")
+    if count >= 0:
+        raise BadFile(f"{path} is cut short: it lacks the last line of an export")
+
+
+def _parse(line: str) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return None

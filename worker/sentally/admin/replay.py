@@ -1,0 +1,172 @@
+"""Sending dead letters through again, and scoring old reviews anew.
+
+Both happen in this process, with its settings. Nothing is written to the reviews topic: it belongs to other apps.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from kafka.consumer.fetcher import ConsumerRecord
+
+from sentally.admin.current import read_log, require_workers_recipe
+from sentally.admin.feedback_sender import FeedbackSender, open_sender
+from sentally.kafka.admin import open_cluster
+from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
+from sentally.kafka.reading import Place, open_seeker, read_at, read_between
+from sentally.kafka.transactions import acknowledged, committable
+from sentally.labellog.records import LabelRecord
+from sentally.labellog.served import Served
+from sentally.messages.dead_letters import Refused, original_review
+from sentally.messages.decode import decode
+from sentally.messages.feedback import Command, FeedbackReader, Withdrawal, command_of
+from sentally.service.scorer.rescore import rescore
+from sentally.settings import Settings
+
+SCORED, RESENT, SKIPPED = "reviews scored", "labels sent to the learner", "skipped"
+WITHDRAWN = "since retracted or revoked"
+REFUSED, GONE, FOREIGN = "dead letters again", "no longer in their topic", "not from our topics"
+
+
+class _KeptReview(NamedTuple):
+    """A review as its dead letter has kept it."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes
+
+
+class Replay:
+    def __init__(self, settings: Settings, clients: ExitStack) -> None:
+        self._settings, self._topics, self._clients = settings, settings.topics, clients
+        self._cluster = clients.enter_context(open_cluster(settings.kafka))
+        self._producer = clients.enter_context(open_producer(settings.kafka))
+        self._seeker = clients.enter_context(open_seeker(settings.kafka))
+        self._reader = FeedbackReader(settings)
+        self._last_sent: dict[int, int] = {}
+        self.tally: Counter[str] = Counter()
+
+    def reviews_since(self, since: int) -> Iterator[int]:
+        """Yields the size of each batch as it is done."""
+        ends = self._cluster.ends(self._cluster.require(self._topics.reviews, "READ"))
+        with open_consumer(self._settings.kafka) as consumer:
+            firsts = consumer.offsets_for_times(dict.fromkeys(ends, since))
+            starts = {
+                partition: first.offset if (first := firsts[partition]) else ends[partition] for partition in ends
+            }
+            for records in read_between(consumer, starts, ends):
+                self._score(records)
+                yield len(records)
+
+    def dead_letters(self, *, from_start: bool) -> Iterator[int]:
+        """Goes on after the last replay. What fails again gets a new letter, which the next replay will find."""
+        topic, group = self._cluster.require(self._topics.dead_letters, "READ"), f"{self._topics.dead_letters}-replay"
+        done = {} if from_start else self._cluster.progress(group)
+        starts = {partition: max(at, done.get(partition, 0)) for partition, at in self._cluster.starts(topic).items()}
+        seen: set[tuple[str, Place]] = set()
+        with open_consumer(self._settings.kafka, group_id=group) as consumer:
+            for records in read_between(consumer, starts, self._cluster.ends(topic)):
+                letters = {where: letter for where, letter in self._open(records) if where not in seen}
+                seen.update(letters)
+                self._score(self._find(self._topics.reviews, letters))
+                self._resend(self._find(self._topics.feedback, letters))
+                last = records[-1]
+                offsets = {topic.partitions[last.partition]: last.offset + 1}
+                consumer.commit(committable(offsets), timeout_ms=REQUEST_SECONDS * 1000)
+                yield len(records)
+
+    def _open(self, records: list[ConsumerRecord]) -> Iterator[tuple[tuple[str, Place], _KeptReview | None]]:
+        """Where each letter's record was, and the review itself if the letter has all of it."""
+        for record in records:
+            try:
+                letter = decode(record.value or b"")
+                topic, place = letter["topic"], Place(int(letter["partition"]), int(letter["offset"]))
+                original = original_review(letter)
+            except (Refused, LookupError, TypeError, ValueError):
+                topic = None
+            if topic in (self._topics.reviews, self._topics.feedback):
+                yield (topic, place), original and _KeptReview(topic, *place, record.timestamp, *original)
+            else:
+                self.tally[FOREIGN] += 1
+
+    def _find(self, topic: str, letters: dict[tuple[str, Place], _KeptReview | None]) -> list[Any]:
+        kept = {place: review for (source, place), review in letters.items() if source == topic}
+        if not kept:
+            return []
+        ends = {it.partition: end for it, end in self._cluster.ends(self._cluster.require(topic, "READ")).items()}
+        wanted = (it for it, review in kept.items() if not review and 0 <= it.offset < ends.get(it.partition, 0))
+        found = read_at(self._seeker, topic, wanted)
+        records = [record for place, review in kept.items() if (record := found.get(place, review))]
+        self.tally[GONE] += len(kept) - len(records)
+        return records
+
+    def _score(self, records: list[Any]) -> None:
+        if records:
+            outcomes = rescore(self._settings, self._served, self._producer, records)
+            self.tally.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
+
+    def _resend(self, records: list[ConsumerRecord]) -> None:
+        """Each label keeps its time, so it still loses to a newer one."""
+        letters = []
+        for record in records:
+            try:
+                draft = self._reader.read(record)
+                self.tally[self._send_once(draft) if isinstance(draft, LabelRecord) else SKIPPED] += 1
+            except Refused as refused:
+                letter = self._reader.dead_letter(record, refused)
+                letters.append(self._producer.send(self._topics.dead_letters, *letter))
+        self.tally[REFUSED] += len(acknowledged(letters))
+        if records:
+            self._sender.flush()
+
+    def _send_once(self, draft: LabelRecord) -> str:
+        """A label that an earlier replay sent in vain has a second letter. Returns what became of it."""
+        if any(_came_after(withdrawal, draft) for withdrawal in self._withdrawals):
+            return WITHDRAWN
+        fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
+        key, content = hash((draft.id, draft.labeler)), hash((draft.label, *fields.values()))
+        if self._last_sent.get(key) == content:
+            return SKIPPED
+        self._last_sent[key] = content
+        self._sender.label(draft.label, **fields)
+        return RESENT
+
+    @cached_property
+    def _withdrawals(self) -> list[Withdrawal]:
+        """Those still in the feedback topic, as are all that came after a label that can be replayed."""
+        topic, found = self._cluster.require(self._topics.feedback, "READ"), []
+        with open_consumer(self._settings.kafka) as consumer:
+            for records in read_between(consumer, self._cluster.starts(topic), self._cluster.ends(topic)):
+                for record in (it for it in records if command_of(it) == Command.WITHDRAW):
+                    with suppress(Refused):
+                        if isinstance(message := self._reader.read(record), Withdrawal):
+                            found.append(message)
+        return found
+
+    @cached_property
+    def _served(self) -> Served:
+        with read_log(self._settings) as replica:
+            require_workers_recipe(replica)
+            return replica.served
+
+    @cached_property
+    def _sender(self) -> FeedbackSender:
+        return self._clients.enter_context(open_sender(self._settings))
+
+
+def _came_after(withdrawal: Withdrawal, label: LabelRecord) -> bool:
+    """Whether it would have taken this label back, had the label been learned."""
+    is_named = label.id == withdrawal.id if withdrawal.id else label.labeler == withdrawal.labeler
+    is_earlier = label.partition == withdrawal.partition and label.offset < withdrawal.offset
+    return is_named and is_earlier and label.labeled_at >= (withdrawal.since or 0)
+
+
+@contextmanager
+def open_replay(settings: Settings) -> Iterator[Replay]:
+    with ExitStack() as clients:
+        yield Replay(settings, clients)

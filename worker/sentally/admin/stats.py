@@ -1,0 +1,67 @@
+"""Counts per label and labeler, and where labelers disagree."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from rich.table import Table
+
+from sentally.labellog.counting import Opinions, newest_live
+from sentally.terminal import printable, stdout
+
+DISAGREEMENTS_SHOWN = 20
+
+
+@dataclass
+class LabelerStats:
+    labels: Counter[str] = field(default_factory=Counter)
+    retracted: int = 0
+    shared: int = 0  # labels of reviews that somebody else has labelled too
+    disputed: int = 0  # those of them on which somebody says otherwise
+
+
+@dataclass
+class Stats:
+    labels: Counter[str] = field(default_factory=Counter)  # reviews, by the label that counts
+    labelers: defaultdict[str, LabelerStats] = field(default_factory=lambda: defaultdict(LabelerStats))
+    disagreements: int = 0
+    examples: dict[str, dict[str, str]] = field(default_factory=dict)  # of disagreements: by id, then by labeler
+
+
+def count_labels(reviews: Iterable[Opinions]) -> Stats:
+    stats = Stats()
+    for opinions in reviews:
+        live = {labeler: record.label for labeler, record in opinions.items() if record.label}
+        disputed = len(set(live.values())) > 1
+        for labeler, record in opinions.items():
+            theirs = stats.labelers[labeler]
+            if record.label:
+                theirs.labels[record.label] += 1
+                theirs.shared += len(live) > 1
+                theirs.disputed += disputed
+            else:
+                theirs.retracted += 1
+        if current := newest_live(opinions):
+            stats.labels[live[current.labeler]] += 1
+            stats.disagreements += disputed
+            if disputed and len(stats.examples) < DISAGREEMENTS_SHOWN:
+                stats.examples[current.id] = live
+    return stats
+
+
+def show_stats(stats: Stats) -> None:
+    counts = ", ".join(f"{count:,} {label}" for label, count in sorted(stats.labels.items()))
+    stdout.print(printable(f"{stats.labels.total():,} reviews have a label" + (f": {counts}" if counts else "")))
+    if not stats.labelers:
+        return
+    labels = sorted({label for theirs in stats.labelers.values() for label in theirs.labels})
+    table = Table(box=None)
+    table.add_column("labeler", overflow="fold")
+    for heading in (*labels, "retracted", "shared", "disputed"):
+        table.add_column(printable(heading), justify="right")
+    for labeler, theirs in sorted(stats.labelers.items(), key=lambda item: -item[1].labels.total()):
+        numbers = *(theirs.labels[label] for label in labels), theirs.retracted, theirs.shared, theirs.disputed
+        table.add_row(printable(labeler), *(f"{number:,}" for number in numbers))
+    stdout.print("", table, f"\nReviews on which labelers disagree: {stats.disagreements:,}")
+    for review, opinions in stats.examples.items():
+        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in opinions.items())))

@@ -1,0 +1,114 @@
+"""The state folder: a checkpoint of the replica, which saves reading the whole log at every start."""
+
+import fcntl
+import logging
+import sqlite3
+import unicodedata
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from sentally.errors import BadState
+from sentally.kafka.admin import Topic
+from sentally.labellog.replica import Replica
+from sentally.labellog.store import PAGE_BYTES, Store, is_damage
+from sentally_model import Model, Recipe
+from sentally_model.errors import BadModelFile
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+STORE_FILE = "labels.db"
+
+
+class StateFolder:
+    """A checkpoint is a file of counts, and then one SQLite commit that has the records and names that file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def open(self, recipe: Recipe, topic: Topic, end: int, *, damaged: bool = False) -> Replica:
+        """The last checkpoint; or an empty replica, if that is lost, damaged or of another recipe.
+
+        Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
+        """
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may have been removed under a running worker
+        try:
+            if notes := self._notes():
+                self._check_log(notes, topic, end)
+                if not damaged and _made_by(recipe).items() <= notes.items():
+                    return self._load(notes)
+                log.info("the state in %s is of no use now, so it is rebuilt from the label log", self.path)
+        except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
+            if isinstance(error, sqlite3.Error) and not is_damage(error):
+                raise
+            log.warning("the state in %s is damaged (%s), so it is rebuilt from the label log", self.path, error)
+        self._remove(f"{STORE_FILE}*")
+        self._remove("*counts-*")
+        return Replica(Store(self.path / STORE_FILE), Model(recipe, spellings=False))
+
+    def checkpoint(self, replica: Replica, topic: Topic) -> None:
+        counts = self._counts_file(replica.version)
+        try:
+            replica.model.save(counts)
+        except BadModelFile as error:
+            raise OSError(error) from error  # such as a full disk, which may pass
+        place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
+        replica.store.commit(_made_by(replica.model.recipe) | place | {"foreign": replica.constants_are_foreign})
+        self._remove("*counts-*", but=counts)
+
+    def _load(self, notes: dict[str, Any]) -> Replica:
+        store, counts = self.path / STORE_FILE, self._counts_file(notes["version"])
+        if store.stat().st_size % PAGE_BYTES:  # SQLite would read the rest of a cut last page as zeros
+            raise sqlite3.DatabaseError(f"{STORE_FILE} is cut short")
+        model = Model.load(counts)
+        self._remove("*counts-*", but=counts)  # those of failed checkpoints, which would keep a full disk full
+        replica = Replica(Store(store), model, notes["position"], notes["version"])
+        replica.constants_are_foreign = notes["foreign"]
+        return replica
+
+    def _notes(self) -> dict[str, Any]:
+        with closing(Store(self.path / STORE_FILE)) as store:
+            return store.notes()
+
+    def _check_log(self, notes: dict[str, Any], topic: Topic, end: int) -> None:
+        if notes["version"] == 0:  # holds no label, so there is nothing to lose
+            return
+        if notes["topic_id"] != topic.id:
+            problem = "is not the one that this state came from: it was recreated, or this is another cluster"
+        elif notes["position"] > end:
+            problem = f"ends at offset {end}, and this state has read it up to {notes['position']}"
+        else:
+            return
+        raise BadState(
+            f"the label log {topic.name} {problem}. The state in {self.path} may be the last copy of its labels: "
+            f"save them with `sentally labels export --state-dir {self.path} FILE`, then remove that folder"
+        )
+
+    def _counts_file(self, version: int) -> Path:
+        return self.path / f"counts-{version}.model"
+
+    def _remove(self, pattern: str, but: Path | None = None) -> None:
+        for file in self.path.glob(pattern):
+            if file != but:
+                file.unlink(missing_ok=True)
+
+
+def _made_by(recipe: Recipe) -> dict[str, object]:
+    """A Python with another Unicode may split a stored text differently, and so could not unlearn it."""
+    return {"format": FORMAT, "recipe": recipe.fingerprint(), "unicode": unicodedata.unidata_version}
+
+
+@contextmanager
+def claim_folder(path: Path) -> Iterator[StateFolder]:
+    """Creates the folder, for its owner's eyes only, and keeps other workers out. Raises BadState."""
+    with ExitStack() as stack:
+        try:
+            path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context((path / "lock").open("a")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BadState(f"the state folder {path} is in use by a worker: each needs its own state.dir") from None
+        except OSError as error:
+            raise BadState(f"cannot use {path} as the state folder (state.dir): {error.strerror}") from None
+        yield StateFolder(path)

@@ -1,0 +1,35 @@
+"""From label records to counts. A review's label is its newest live one across labelers."""
+
+from collections.abc import Iterable, Mapping
+
+from sentally.labellog.records import LabelRecord
+from sentally_model import Model
+
+Opinions = dict[str, LabelRecord]  # one review's records, by labeler
+
+
+def newest_live(opinions: Mapping[str, LabelRecord]) -> LabelRecord | None:
+    newest = None
+    for record in opinions.values():
+        if record.label is not None and (newest is None or record.order > newest.order):
+            newest = record
+    return newest
+
+
+def recount(model: Model, changes: Iterable[tuple[LabelRecord | None, LabelRecord | None]]) -> None:
+    """For each review, takes the first record out of the counts and puts the second in.
+
+    A label that this model does not know is left out of both.
+    """
+    leaving, entering = [], []
+    for old, new in changes:
+        if old and new and (old.label, old.missed, old.text) == (new.label, new.missed, new.text):
+            continue
+        if old and old.label in model.recipe.labels:
+            leaving.append((old.text, old.label, old.missed))
+        if new and new.label in model.recipe.labels:
+            entering.append((new.text, new.label, new.missed))
+    if leaving:
+        model.remove(*zip(*leaving, strict=True))
+    if entering:
+        model.add(*zip(*entering, strict=True))

@@ -1,0 +1,73 @@
+"""What the label log adds up to: its records, and the model that they make."""
+
+import logging
+from collections.abc import Sequence
+
+from kafka.consumer.fetcher import ConsumerRecord
+
+from sentally.labellog.counting import newest_live, recount
+from sentally.labellog.records import ConstantsRecord, LabelRecord, decode_record
+from sentally.labellog.served import Served
+from sentally.labellog.store import Store
+from sentally_model import Constants, Model
+
+log = logging.getLogger(__name__)
+
+
+class Replica:
+    """The store and the model at one position in the log. After an error, neither can be trusted: close it."""
+
+    def __init__(self, store: Store, model: Model, position: int = 0, version: int = 0) -> None:
+        self.store, self.model = store, model
+        self.position = position  # the next offset to read, which may be past `version` by transaction markers
+        self.version = version
+        self.served = Served(model, version)  # private, until the follower puts the worker's in its place
+        self.recipe = model.recipe.fingerprint()
+        self.constants_are_foreign = False  # the log's last are for another recipe
+        self._owes_refresh = False
+
+    def apply(self, records: Sequence[ConsumerRecord], position: int) -> list[LabelRecord]:
+        """Applies the log's next records, and returns the labels among them. The last record of a key wins."""
+        labels, constants = _decode(records)
+        reviews = self.store.opinions({label.id for label, _ in labels})
+        before = [newest_live(opinions) for opinions in reviews.values()]
+        for label, _ in labels:
+            reviews[label.id][label.labeler] = label
+        self.store.put(labels)
+        if records:
+            with self.served.changing(self.model, records[-1].offset + 1):
+                recount(self.model, zip(before, map(newest_live, reviews.values()), strict=True))
+                if constants:
+                    self._adopt(constants)
+            self.version = records[-1].offset + 1
+        self.position = position
+        return [label for label, _ in labels]
+
+    def settle(self) -> None:
+        """At the log's end, works out constants of our own if the learner's are for another recipe."""
+        if self._owes_refresh:
+            with self.served.changing(self.model, self.version):
+                self.model.refresh()
+            self._owes_refresh = False
+
+    def serve(self, served: Served) -> None:
+        with served.changing(self.model, self.version):
+            self.served = served
+
+    def _adopt(self, record: ConstantsRecord) -> None:
+        self.constants_are_foreign = self._owes_refresh = record.recipe != self.recipe
+        if not self.constants_are_foreign:
+            self.model.constants = Constants.from_json(record.constants)
+
+
+def _decode(records: Sequence[ConsumerRecord]) -> tuple[list[tuple[LabelRecord, bytes]], ConstantsRecord | None]:
+    labels, constants = [], None
+    for record in records:
+        decoded = decode_record(record.value)
+        if isinstance(decoded, LabelRecord):
+            labels.append((decoded, record.value))
+        elif decoded:
+            constants = decoded
+        else:
+            log.warning("offset %d of the label log was not written by a learner, and is ignored", record.offset)
+    return labels, constants

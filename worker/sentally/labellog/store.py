@@ -1,0 +1,163 @@
+"""The last record of every key of the label log, in SQLite. Unlearning a label needs its text."""
+
+import sqlite3
+import threading
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from sentally.labellog.counting import Opinions
+from sentally.labellog.records import LabelRecord, decode_record
+from sentally.messages.feedback import Withdrawal
+
+PAGE_BYTES = 16384
+
+# When rows are deleted or resized, SQLite moves their neighbours and leaves copies behind, `secure_delete` or not. So a
+# record's bytes, with its text, are in a row that is only ever appended or overwritten at the same size.
+_SCHEMA = f"""
+PRAGMA secure_delete = ON;
+PRAGMA page_size = {PAGE_BYTES};
+PRAGMA cache_size = -16000;
+CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
+CREATE TABLE IF NOT EXISTS bodies (body INTEGER PRIMARY KEY, value BLOB);
+CREATE TABLE IF NOT EXISTS records (
+    body INTEGER PRIMARY KEY, id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, partition INTEGER, offset INTEGER,
+    sent_at INTEGER, audit INTEGER, UNIQUE (id, labeler)
+);
+CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, label) WHERE label IS NOT NULL;
+CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
+"""
+_ROWS_AT_ONCE = 100
+_WHOLE = "records JOIN bodies USING (body)"
+_ROOM_TO_GROW = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
+
+
+class Store:
+    """Safe to share between threads, who all see what is not yet committed. A crash keeps only what is."""
+
+    def __init__(self, path: Path) -> None:
+        self._lock = threading.Lock()
+        self._db = sqlite3.connect(path, check_same_thread=False)
+        try:
+            self._db.executescript(_SCHEMA)
+        except sqlite3.Error:
+            self._db.close()
+            raise
+
+    def put(self, records: Iterable[tuple[LabelRecord, bytes]]) -> None:
+        """Takes each record with the bytes that it was decoded from. No byte stays of the one that it replaces."""
+        last = {(record.id, record.labeler): (record, value) for record, value in records}
+        taken = self._bodies({review for review, _ in last})
+        ((newest,),) = self._query("SELECT coalesce(max(body), 0) FROM bodies")
+        overwritten, appended, rows = [], [], []
+        for key, (record, value) in last.items():
+            body, size = taken.get(key, (0, 0))
+            if body:
+                overwritten.append(((value if len(value) <= size else b"").ljust(size), body))
+            if len(value) > size:
+                body = newest = newest + 1
+                appended.append((body, value + _ROOM_TO_GROW))
+            rows.append((body, *key, record.label, *record.order, record.sent_at, record.audit))
+        with self._writing():
+            self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
+            self._insert("bodies", appended)
+            self._insert("records", rows)
+
+    def opinions(self, ids: Collection[str]) -> dict[str, Opinions]:
+        """Every record of these reviews. Each id is in the result."""
+        found: dict[str, Opinions] = {review: {} for review in ids}
+        for (value,) in self._of_reviews("value", found):
+            record = _decode(value)
+            found[record.id][record.labeler] = record
+        return found
+
+    def matching(self, withdrawal: Withdrawal, limit: int) -> list[LabelRecord]:
+        """The live labels that a withdrawal takes back. Should it be read again one day, later ones are spared."""
+        column, value = ("id", withdrawal.id) if withdrawal.id else ("labeler", withdrawal.labeler)
+        return self._records(
+            f"WHERE {column} = ? AND label IS NOT NULL AND labeled_at >= ? AND partition % ? = ?"
+            " AND (offset < ? OR sent_at < ?) LIMIT ?",  # offsets start over if the feedback topic is recreated
+            *(value, withdrawal.since or 0, withdrawal.partitions, withdrawal.partition),
+            *(withdrawal.offset, withdrawal.sent_at, limit),
+        )
+
+    def newest_audited(self, limit: int) -> list[LabelRecord]:
+        return self._records("WHERE audit AND label IS NOT NULL ORDER BY labeled_at DESC LIMIT ?", limit)
+
+    def labels_in_use(self) -> list[str]:
+        return [label for (label,) in self._query("SELECT DISTINCT label FROM records WHERE label IS NOT NULL")]
+
+    def oldest_first(self) -> Iterator[LabelRecord]:
+        """Every record. Not for use beside a writer."""
+        rows = self._db.execute("SELECT body FROM records ORDER BY labeled_at, partition, offset")
+        for (body,) in rows:
+            yield from self._records("WHERE body = ?", body)
+
+    def reviews(self) -> Iterator[Opinions]:
+        """The records of each review in turn. Not for use beside a writer."""
+        rows = self._db.execute(f"SELECT value FROM {_WHOLE} ORDER BY id")
+        for _, records in groupby((_decode(value) for (value,) in rows), key=attrgetter("id")):
+            yield {record.labeler: record for record in records}
+
+    def notes(self) -> dict[str, Any]:
+        return {name: orjson.loads(value) for name, value in self._query("SELECT name, value FROM notes")}
+
+    def commit(self, notes: dict[str, Any]) -> None:
+        """Makes the records and these notes durable together."""
+        with self._writing():
+            self._insert("notes", [(name, orjson.dumps(value)) for name, value in notes.items()])
+            self._db.commit()
+
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        """A failed write may roll back to the last commit, and no other thread must take that for the present."""
+        with self._lock:
+            try:
+                yield
+            except sqlite3.Error:
+                self._db.close()
+                raise
+
+    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+        """Many rows to a statement, since `executemany` would have to win the GIL back after each."""
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[first : first + _ROWS_AT_ONCE]
+            marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
+            self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
+
+    def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
+        """The row and size of each stored record of these reviews, by key."""
+        rows = self._of_reviews("id, labeler, body, length(value)", ids)
+        return {(review, labeler): (body, size) for review, labeler, body, size in rows}
+
+    def _of_reviews(self, columns: str, ids: Iterable[str]) -> Iterator[Any]:
+        pending = iter(ids)
+        while some := list(islice(pending, 900)):  # SQLite limits the parameters of a statement
+            yield from self._query(f"SELECT {columns} FROM {_WHOLE} WHERE id IN ({','.join('?' * len(some))})", *some)
+
+    def _records(self, condition: str, *values: object) -> list[LabelRecord]:
+        return [_decode(value) for (value,) in self._query(f"SELECT value FROM {_WHOLE} {condition}", *values)]
+
+    def _query(self, sql: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(sql, values).fetchall()
+
+
+def is_damage(error: Exception) -> bool:
+    """SQLite raises subclasses for everything else, such as a full disk."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def _decode(value: bytes) -> LabelRecord:
+    if isinstance(record := decode_record(value), LabelRecord):
+        return record
+    raise sqlite3.DatabaseError("a stored label record is damaged")

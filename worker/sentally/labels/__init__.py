@@ -1,1 +1,0 @@
-"""What the `teach` and `labels` commands do."""

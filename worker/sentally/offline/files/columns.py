@@ -1,0 +1,83 @@
+"""Finds the text, title, label and id among a table's headers or a record's keys."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sentally.offline.files.rows import BadFile, FileOptions
+
+# Most likely first. Case, spaces and punctuation do not count.
+USUAL_NAMES = {
+    "text": (
+        *("text", "review text", "review body", "review content", "review", "reviews", "content", "body"),
+        *("comment", "comment text", "comments", "sentence", "phrase", "tweet", "message", "feedback"),
+    ),
+    "title": ("title", "review title", "review headline", "headline"),
+    "label": (
+        *("label", "labels", "sentiment", "sentiment label", "polarity", "class", "target", "liked"),
+        *("stars", "star rating", "rating", "review rating", "overall", "score"),
+    ),
+    "id": ("id", "review id"),
+}
+_MOST_NAMES_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions in a list of names. None is a column that the file lacks or that is not wanted."""
+
+    text: int | None
+    title: int | None
+    label: int | None
+    id: int | None
+
+    def missing(self, options: FileOptions, labelled: bool) -> str | None:
+        """The first role that is needed, or that the user named, and was not found."""
+        for role, position in vars(self).items():
+            needed = role == "text" or (role == "label" and labelled) or options.column(role)
+            if needed and position is None:
+                return role
+        return None
+
+    def describe(self, names: Sequence[str]) -> str:
+        return ", ".join(f"{role} from {names[at].strip()!r}" for role, at in vars(self).items() if at is not None)
+
+
+def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
+    """Each role takes the column that the user named, by name or number, else one with a usual name."""
+    plain = [_plain(name) for name in names]
+    chosen = {role: _locate(choice, names, plain) for role in USUAL_NAMES if (choice := options.column(role))}
+    free = {name: at for at, name in enumerate(plain) if at not in chosen.values()}
+    usual = {
+        role: next((free[name] for name in map(_plain, candidates) if name in free), None)
+        for role, candidates in USUAL_NAMES.items()
+        if options.column(role) is None
+    }
+    return Columns(**(dict.fromkeys(USUAL_NAMES) | usual | chosen))
+
+
+def refuse_twins(names: Sequence[str], columns: Columns, options: FileOptions, file: str) -> None:
+    """Two columns of one name could each be the one that is meant."""
+    plain = [_plain(name) for name in names]
+    for role, at in vars(columns).items():
+        if at is not None and plain.count(plain[at]) > 1 and not (options.column(role) or "").isdecimal():
+            raise BadFile(f"{file} has two columns named {names[at]!r}. Give --{role}-column the number of one.")
+
+
+def no_such_column(role: str, names: Sequence[str], options: FileOptions, file: str) -> BadFile:
+    """The error for a missing column, with the names that are there."""
+    shown = ", ".join(repr(name[:30]) for name in names[:_MOST_NAMES_SHOWN]) or "none"
+    more = ", …" if len(names) > _MOST_NAMES_SHOWN else ""
+    wanted = f"column {choice!r}" if (choice := options.column(role)) else f"{role} column"
+    return BadFile(f"{file} has no {wanted}. Found: {shown}{more}. Give its name or number with --{role}-column.")
+
+
+def _locate(choice: str, names: Sequence[str], plain: list[str]) -> int | None:
+    if choice.isdecimal():
+        return int(choice) - 1 if 1 <= int(choice) <= len(names) else None
+    if choice in names:
+        return names.index(choice)
+    return plain.index(_plain(choice)) if _plain(choice) in plain else None
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name[:100].casefold()))

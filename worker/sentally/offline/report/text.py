@@ -1,0 +1,40 @@
+"""Reports for a terminal."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.cells import cell_len
+from rich.console import Console
+
+from sentally.terminal import printable, stdout
+
+if TYPE_CHECKING:
+    from sentally.offline.report.findings import Findings
+
+
+def print_table(
+    rows: Sequence[Sequence[str]], console: Console = stdout, *, header: bool = True, left: Sequence[int] = (0,)
+) -> None:
+    """Columns line up to the right, except those in `left`. No cell is ever cut or wrapped to fit the screen."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for number, row in enumerate(cells):
+        pads = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        line = "   ".join(cell + pads[at] if at in left else pads[at] + cell for at, cell in enumerate(row))
+        console.print(line.rstrip(), style="bold" if header and not number else None)
+
+
+def print_findings(findings: "Findings") -> None:
+    stdout.print()
+    stdout.print(printable(f"{findings.method}: {findings.evaluation.measures.examples:,} examples"), style="bold")
+    print_table(findings.headlines(), header=False, left=(0, 2))
+    for rows in findings.tables().values():
+        stdout.print()
+        print_table(rows)
+    if windows := findings.evaluation.windows:
+        stdout.print()
+        starts = [0, *(point.learned for point in windows)]
+        rows = [
+            [f"{start + 1:,} to {end:,}", f"{share:.1%}"] for start, (end, share) in zip(starts, windows, strict=False)
+        ]
+        print_table([["Examples", "Accuracy"], *rows])

@@ -1,0 +1,1 @@
+"""The worker process. Start reading at `worker.py`."""

@@ -1,0 +1,136 @@
+"""The follower's loop: catch up, then stay up to date, with a checkpoint now and then."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+from kafka.errors import KafkaError
+
+from sentally import clock, metrics
+from sentally.errors import BadSettings, BadState
+from sentally.kafka.admin import Topic, open_cluster
+from sentally.kafka.positions import Lag
+from sentally.labellog.checkpoints import StateFolder
+from sentally.labellog.records import Outcome
+from sentally.labellog.replica import Replica
+from sentally.labellog.served import Served
+from sentally.labellog.store import is_damage
+from sentally.service.follower.reader import LogReader, open_log
+from sentally.service.supervision import Loop
+from sentally.settings import Settings
+from sentally_model.errors import NotLearned
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 30
+SOON_SECONDS = 2
+
+
+class Follower(Loop):
+    """After a failure it starts over from the last checkpoint, while the scorer keeps the model that it has."""
+
+    def __init__(self, settings: Settings, folder: StateFolder) -> None:
+        super().__init__()
+        self._settings, self._folder = settings, folder
+        self.served: Served | None = None  # set once the first catch-up is done
+        self.replica: Replica | None = None  # set while it is up to date
+        self._changed = threading.Condition()
+        self._saved_position = 0
+        self._damaged = False
+
+    def replica_when(self, condition: Callable[[Replica], bool], seconds: float) -> Replica | None:
+        """Blocks until the replica is following and meets the condition, or gives None after `seconds`."""
+        with self._changed:
+            met = self._changed.wait_for(lambda: self.replica and condition(self.replica), seconds)
+            return self.replica if met else None
+
+    @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """If the block finds the store damaged, the follower rebuilds it. The error is raised all the same."""
+        try:
+            yield
+        except NotLearned as error:
+            self._damaged = True
+            raise sqlite3.DatabaseError("the store has labels that the counts do not") from error
+        except sqlite3.DatabaseError as error:
+            self._damaged |= is_damage(error)
+            raise
+
+    def session(self) -> None:
+        with open_cluster(self._settings.kafka) as cluster:
+            topic = cluster.require(self._settings.topics.labels)
+            (readable,), (end,) = cluster.ends(topic).values(), cluster.ends(topic, committed=False).values()
+        lag = Lag()
+        with self.noting_damage(), ExitStack() as stack:
+            stack.callback(self._publish, None)
+            replica = self._open(topic, end)
+            stack.callback(replica.store.close)
+            reader = stack.enter_context(open_log(self._settings.kafka, topic, replica))
+            stack.callback(self._publish, None)  # at once, as closing the reader can take seconds
+            try:
+                if self._catch_up(reader, replica, topic, readable, lag):
+                    self._follow(reader, replica, topic, lag)
+            except (BadState, KafkaError):  # the log may be gone, and then this is the last copy of its labels
+                self._checkpoint(replica, topic)
+                raise
+            self._checkpoint(replica, topic)
+
+    def _open(self, topic: Topic, end: int) -> Replica:
+        replica = self._folder.open(self._settings.model, topic, end, damaged=self._damaged)
+        self._damaged, self._saved_position = False, replica.position
+        return replica
+
+    def _catch_up(self, reader: LogReader, replica: Replica, topic: Topic, end: int, lag: Lag) -> bool:
+        began = time.monotonic()
+        while replica.position < end:
+            if not self.running():
+                return False
+            reader.advance()
+            lag.show(reader.consumer, {reader.partition: replica.position})
+        replica.settle()
+        if not self.served:
+            self._refuse_removed_labels(replica)
+        self._checkpoint(replica, topic)  # on a disk that is still full, fail now and stay marked as stale
+        served = self.served or replica.served
+        replica.serve(served)
+        self.served = served
+        log.info("caught up with the label log at version %d in %.1f s", replica.version, time.monotonic() - began)
+        return True
+
+    def _follow(self, reader: LogReader, replica: Replica, topic: Topic, lag: Lag) -> None:
+        due = time.monotonic() + CHECKPOINT_SECONDS
+        while self.running():
+            if self._damaged:
+                raise sqlite3.DatabaseError("the learner found the store damaged")
+            self._publish(replica)
+            if time.monotonic() >= due:
+                self._checkpoint(replica, topic)
+                due = time.monotonic() + CHECKPOINT_SECONDS
+            labels = reader.advance()
+            if reader.at_end:
+                replica.settle()
+            lag.show(reader.consumer, {reader.partition: replica.position})
+            if labels:
+                now = clock.now()
+                metrics.FEEDBACK_DELAY.observe([(now - label.sent_at) / 1000 for label in labels])
+            # Until a checkpoint, a retracted text stays on disk, and a new folder does not say which log it is from.
+            if (labels and not self._saved_position) or any(it.outcome == Outcome.RETRACTED for it in labels):
+                due = min(due, time.monotonic() + SOON_SECONDS)
+
+    def _publish(self, replica: Replica | None) -> None:
+        metrics.MODEL_STALE.set(replica is None)
+        with self._changed:
+            self.replica = replica
+            self._changed.notify_all()
+
+    def _checkpoint(self, replica: Replica, topic: Topic) -> None:
+        if replica.position != self._saved_position:
+            self._folder.checkpoint(replica, topic)
+            self._saved_position = replica.position
+
+    def _refuse_removed_labels(self, replica: Replica) -> None:
+        if removed := sorted(set(replica.store.labels_in_use()) - set(self._settings.model.labels)):
+            raise BadSettings(f"model.labels lacks {', '.join(removed)}, which the label log still has in use")

@@ -1,0 +1,58 @@
+"""Keeping the constants that depend on all the counts fresh, and the probabilities true to the audit labels."""
+
+import math
+import time
+
+import numpy as np
+
+from sentally.labellog.counting import newest_live
+from sentally.labellog.records import ConstantsRecord, LabelRecord
+from sentally.labellog.store import Store
+from sentally.service.learner.judge import AUDIT
+from sentally_model import Model
+
+REFRESH_SECONDS = 5
+CALIBRATION_LABELS = 2000
+
+
+class ConstantsKeeper:
+    def __init__(self, model: Model, *, in_log: bool = True) -> None:
+        """`in_log` says whether the model's constants are the log's last, and not a replica's own stand-ins."""
+        self._model = model
+        self._recipe = model.recipe.fingerprint()
+        self._written = model.constants if in_log else None
+        self._refreshed_at = -math.inf
+        # The last learner may have left both undone.
+        self._counts_changed = self._audits_changed = not in_log or any(model.label_counts.values())
+
+    @property
+    def due(self) -> bool:
+        owed = self._counts_changed or self._audits_changed
+        return owed and time.monotonic() - self._refreshed_at >= REFRESH_SECONDS
+
+    def after(self, records: list[LabelRecord], store: Store, *, at_once: bool = False) -> ConstantsRecord | None:
+        """The record to write after these, if the constants have changed. `store` does not have them yet."""
+        self._counts_changed |= bool(records)
+        if at_once or self.due:
+            self._model.refresh()
+            if self._audits_changed:
+                self._calibrate(store)
+            self._refreshed_at, self._counts_changed, self._audits_changed = time.monotonic(), False, False
+        self._audits_changed |= any(record.reported == AUDIT for record in records)
+        if self._model.constants == self._written:  # teaching refreshes them too, on a schedule of its own
+            return None
+        self._written = self._model.constants
+        return ConstantsRecord(self._recipe, self._written.to_json())
+
+    def _calibrate(self, store: Store) -> None:
+        """Uses each of the newest audited reviews once, with the label that it has now."""
+        labels = self._model.recipe.labels
+        audited = {record.id: record for record in reversed(store.newest_audited(CALIBRATION_LABELS))}
+        scores, truths = [], []
+        for review, opinions in store.opinions(audited).items():
+            verdict, current = audited[review], newest_live(opinions)
+            usable = verdict.recipe == self._recipe and len(verdict.scores or ()) == len(labels)
+            if usable and current and current.label in labels and current.text == verdict.text:
+                scores.append(verdict.scores)
+                truths.append(current.label)
+        self._model.calibrate(np.array(scores).reshape(-1, len(labels)), truths)

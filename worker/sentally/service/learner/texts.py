@@ -1,0 +1,95 @@
+"""Finding the text of a review that was labelled by id alone."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from kafka import KafkaConsumer
+from kafka.consumer.fetcher import ConsumerRecord
+
+from sentally.kafka.admin import Cluster
+from sentally.kafka.batches.unpack import Records
+from sentally.kafka.reading import Place, open_seeker, read_at
+from sentally.kafka.transactions import Offsets
+from sentally.labellog.records import LabelRecord
+from sentally.labellog.store import is_damage
+from sentally.messages.review_reader import ReviewReader
+from sentally.service.learner.indexer import Indexer, open_indexer
+from sentally.settings import Settings
+
+INDEX_FILE = "reviews.db"
+TURN_SECONDS = 1  # how long indexing may keep the learner from polling
+BEHIND_RECORDS = 5000
+
+
+class ReviewTexts:
+    """Reads nothing until the first such label, so that those who always send the text pay nothing."""
+
+    def __init__(self, settings: Settings, cluster: Cluster) -> None:
+        self._settings, self._cluster = settings, cluster
+        self._reviews = ReviewReader(settings.reviews)
+        self._clients = ExitStack()
+        self._opened: tuple[Indexer, KafkaConsumer] | None = None
+        self._ends: Offsets | None = None  # where the topic ended when the waiting labels were first seen
+
+    def complete(self, drafts: list[LabelRecord]) -> list[LabelRecord] | None:
+        """Gives each label its review's text as it was at the label's time, if the topic still has it.
+
+        Returns None while the index is behind: ask again with the same drafts.
+        """
+        wanting = [draft for draft in drafts if draft.label and not draft.text]
+        if not wanting:
+            return drafts
+        with self._mending():
+            if not (opened := self._catch_up()):
+                return None
+            indexer, seeker = opened
+            places = {draft.order: indexer.index.find(draft.id, draft.labeled_at) for draft in wanting}
+        texts = self._texts(read_at(seeker, indexer.topic.name, filter(None, places.values())))
+        return [it._replace(text=texts.get(place)) if (place := places.get(it.order)) else it for it in drafts]
+
+    def keep_up(self) -> bool:
+        """Indexes what has arrived, without waiting. Says whether much is left."""
+        with self._mending():
+            return self._opened is not None and self._opened[0].advance(0) > BEHIND_RECORDS
+
+    def close(self) -> None:
+        self._clients.close()
+        self._opened = self._ends = None
+
+    def _texts(self, records: dict[Place, ConsumerRecord]) -> dict[Place, str]:
+        if not records:
+            return {}
+        reviews = self._reviews.read(Records.of(list(records.values())))
+        places = reviews.records.rows[["partition", "offset"]].tolist()
+        return dict(zip(map(Place._make, places), reviews.texts, strict=True))
+
+    def _catch_up(self) -> tuple[Indexer, KafkaConsumer] | None:
+        if not self._opened or not self._ends:
+            topic = self._cluster.require(self._settings.topics.reviews)
+            if not self._opened or self._opened[0].topic != topic:  # it was recreated, or has gained partitions
+                self.close()
+                indexer = open_indexer(self._settings, self._cluster, topic, self._settings.state.dir / INDEX_FILE)
+                seeker = open_seeker(self._settings.kafka)
+                self._opened = self._clients.enter_context(indexer), self._clients.enter_context(seeker)
+            self._ends = self._cluster.ends(topic)
+        deadline = time.monotonic() + TURN_SECONDS
+        while not self._opened[0].has_reached(self._ends):
+            if time.monotonic() > deadline:
+                return None
+            self._opened[0].advance(0.05)
+        self._ends = None
+        return self._opened
+
+    @contextmanager
+    def _mending(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error):
+                raise
+            self.close()
+            for file in self._settings.state.dir.glob(f"{INDEX_FILE}*"):
+                file.unlink()
+            raise OSError("the index of reviews was damaged, and is built again") from error

@@ -1,0 +1,1 @@
+"""From reviews to predictions, audit messages and dead letters."""

@@ -1,0 +1,89 @@
+"""The scorer: a member of the consumer group on the reviews topic."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from kafka import KafkaConsumer
+
+from sentally.kafka.batches.reader import BatchReader
+from sentally.kafka.batches.seams import rebalances_put_off, subscribe
+from sentally.kafka.batches.unpack import Records
+from sentally.kafka.clients import open_consumer, open_producer
+from sentally.kafka.positions import Lag, positions
+from sentally.kafka.transactions import bury_leftovers, open_transactional_producer
+from sentally.labellog.served import Served
+from sentally.service.scorer.delivery import AtLeastOnce, ExactlyOnce
+from sentally.service.scorer.scoring import Scoring
+from sentally.service.scorer.tally import start_at_zero
+from sentally.service.supervision import Loop
+from sentally.settings import Settings
+
+IDLE_POLL_SECONDS = 0.5
+QUIET_SECONDS = 0.1  # a pause this long ends a round early, as the commit then keeps nobody waiting
+FETCH_BYTES = 4 << 20  # from each broker
+
+
+class Scorer(Loop):
+    """Works in rounds that each end with a commit. Partitions move only between rounds, so a move repeats nothing.
+
+    Within a round, fetching, scoring and sending overlap.
+    """
+
+    def __init__(self, settings: Settings, served: Served) -> None:
+        super().__init__()
+        self.warm = False  # whether its compiled loops are loaded
+        self._behind_until = 0.0
+        self._settings = settings
+        self._scoring = Scoring(settings, served)
+        # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
+        self._transactional_id = f"{settings.kafka.group}-scorer-{uuid.uuid4().hex}"
+        start_at_zero(settings)
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether a poll has just found a backlog."""
+        return time.monotonic() < self._behind_until
+
+    def session(self) -> None:
+        self._scoring.warm_up()
+        self.warm = True
+        lag = Lag()
+        with self._connected() as (consumer, delivery), ExitStack() as at_exit:
+            at_exit.callback(lag.clear)
+            reader = BatchReader(consumer, self._scoring.chunk_records)
+            while self.running():
+                if chunks := reader.poll(IDLE_POLL_SECONDS):
+                    with rebalances_put_off(consumer):
+                        self._round(chunks, reader, delivery)
+                if self.running():
+                    handled = positions(consumer, consumer.assignment())
+                    delivery.stand_at(handled)
+                    lag.show(consumer, handled)
+
+    def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
+        """Ends with everything that was polled committed, unless the scorer is stopping."""
+        ends = time.monotonic() + delivery.round_seconds
+        while chunks:
+            self._behind_until = time.monotonic() + IDLE_POLL_SECONDS if reader.is_behind else 0.0
+            for records in chunks:
+                if not self.running():
+                    break
+                delivery.send(self._scoring.score(records), records.reached)
+            left = ends - time.monotonic()
+            chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
+        delivery.commit()
+
+    @contextmanager
+    def _connected(self) -> Iterator[tuple[KafkaConsumer, AtLeastOnce]]:
+        settings, kafka, topics = self._settings, self._settings.kafka, self._settings.topics
+        once = kafka.delivery == "exactly-once"
+        with (
+            open_transactional_producer(kafka, self._transactional_id) if once else open_producer(kafka) as producer,
+            open_consumer(kafka, group_id=kafka.group, fetch_max_bytes=FETCH_BYTES) as consumer,
+        ):
+            if once:
+                bury_leftovers(producer, (topics.predictions, topics.audit, topics.dead_letters), kafka.group)
+            subscribe(consumer, topics.reviews)
+            yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)

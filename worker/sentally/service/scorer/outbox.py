@@ -1,0 +1,47 @@
+"""Sending what was scored, no faster than the broker takes it."""
+
+import time
+from collections import deque
+
+from kafka import KafkaProducer
+
+from sentally.kafka.batches.seams import SentBatch
+from sentally.kafka.batches.writer import send
+from sentally.kafka.transactions import acknowledged
+from sentally.service.scorer.scoring import Scored
+from sentally.service.scorer.tally import Tally
+
+MAX_BYTES_IN_FLIGHT = 8 << 20
+
+
+class Outbox:
+    """The producer's own queue has no limit, so this is what keeps memory flat behind a slow or absent broker."""
+
+    def __init__(self, producer: KafkaProducer) -> None:
+        self._producer = producer
+        self._in_flight: deque[tuple[list[SentBatch], int]] = deque()
+        self._bytes = 0
+        self._tallies: list[Tally] = []
+        self._delivered_at: list[float] = []
+
+    def send(self, scored: Scored) -> None:
+        """Blocks while too much is unacknowledged. Raises KafkaError, after which the producer is of no more use."""
+        sent = [batch for output in scored.outputs for batch in send(self._producer, *output)]
+        self._tallies.append(scored.tally)
+        self._in_flight.append((sent, scored.size))
+        self._bytes += scored.size
+        while self._bytes > MAX_BYTES_IN_FLIGHT:
+            self._wait_for_oldest()
+
+    def drain(self) -> tuple[list[Tally], list[float]]:
+        """Waits until the broker has everything. Returns each chunk since the last drain, and when it arrived."""
+        while self._in_flight:
+            self._wait_for_oldest()
+        delivered = self._tallies, self._delivered_at
+        self._tallies, self._delivered_at = [], []
+        return delivered
+
+    def _wait_for_oldest(self) -> None:
+        sent, size = self._in_flight.popleft()
+        self._delivered_at.append(max(acknowledged(sent), default=time.time()))
+        self._bytes -= size

@@ -1,0 +1,110 @@
+"""Turning a chunk of records into the messages that answer it. Nothing here waits for Kafka."""
+
+import logging
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from kafka import TopicPartition
+from kafka.record import MemoryRecordsBuilder
+
+from sentally.kafka.batches.encoder import encode
+from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.layout import FORMAT_VERSION
+from sentally.kafka.batches.unpack import CHUNK_RECORDS, Records, unpack
+from sentally.labellog.served import Served
+from sentally.messages.audit import audit_messages, draw
+from sentally.messages.dead_letters import dead_letter, kept_of_review
+from sentally.messages.predictions import PredictionWriter, explanation_json, id_columns, prediction_keys
+from sentally.messages.review_reader import ReviewReader, Reviews
+from sentally.messages.spans import Spans
+from sentally.service.scorer.tally import Tally
+from sentally.settings import Settings
+
+log = logging.getLogger(__name__)
+
+EXPLAINED_CHUNK_RECORDS = 512  # explaining is slow, and labels wait while the model is being read
+
+
+class Messages(NamedTuple):
+    topic: str
+    keys: Spans
+    values: Spans
+
+
+@dataclass
+class Scored:
+    tally: Tally
+    outputs: list[Messages] = field(default_factory=list)
+
+    @cached_property
+    def size(self) -> int:
+        """In bytes."""
+        return sum(len(output.values.data) + int(output.keys.sizes.sum()) for output in self.outputs)
+
+
+class Scoring:
+    def __init__(self, settings: Settings, served: Served) -> None:
+        self.chunk_records = EXPLAINED_CHUNK_RECORDS if settings.scoring.explain else CHUNK_RECORDS
+        self._settings, self._served = settings, served
+        self._reader = ReviewReader(settings.reviews)
+        self._writer = PredictionWriter(settings.model.labels)
+
+    def score(self, records: Records) -> Scored:
+        """Every record gets a prediction or a dead letter, or is skipped. All predictions are of one model version."""
+        reviews = self._reader.read(records)
+        scored = Scored(Tally(skipped=reviews.skipped))
+        if reviews.texts:
+            self._predict(reviews, scored)
+        if reviews.refusals:
+            scored.tally.refused = Counter(refused.reason for refused in reviews.refusals)
+            scored.outputs.append(self._dead_letters(reviews))
+        return scored
+
+    def warm_up(self) -> None:
+        """Runs every compiled loop once. Without numba's cache that takes seconds, for which no group should wait."""
+        sample = MemoryRecordsBuilder(FORMAT_VERSION, 0, batch_size=1000)
+        sample.append(0, b"key", b'{"text": "Not bad"}')
+        sample.close()
+        for records in unpack([plan_fetch(TopicPartition("sample", 0), 0, bytes(sample.buffer()), [])]):
+            for _, keys, values in self.score(records).outputs:
+                list(encode(keys, values, partitions=1))
+
+    def _predict(self, reviews: Reviews, scored: Scored) -> None:
+        settings, tally = self._settings, scored.tally
+        with self._served.reading() as (model, version):
+            predicted = model.predict(reviews.texts)
+            explained = model.explain(reviews.texts) if settings.scoring.explain else []
+        explanations = [explanation_json(each) for each in explained]
+        uncertain = predicted.uncertain(settings.scoring.uncertain_below)
+        id_json, ids = id_columns(reviews)
+        values = self._writer.write(reviews, id_json, predicted, uncertain, version, explanations)
+        scored.outputs.append(Messages(settings.topics.predictions, prediction_keys(reviews, ids), values))
+
+        sampled, doubted = draw(settings.audit, ids, uncertain)
+        if len(rows := np.flatnonzero(sampled | doubted)):
+            scored.outputs.append(Messages(settings.topics.audit, ids[rows], audit_messages(reviews, rows, sampled)))
+
+        tally.timestamps = reviews.records.rows["timestamp"].copy()
+        tally.best, tally.confidence = predicted.best, predicted.confidence
+        tally.words, tally.known_words = int(predicted.words.sum()), int(predicted.known.sum())
+        tally.uncertain, tally.cut = int(uncertain.sum()), int(predicted.cut.sum())
+        tally.audit_sample, tally.audit_uncertain = int(sampled.sum()), int(doubted.sum())
+
+    def _dead_letters(self, reviews: Reviews) -> Messages:
+        records, keys, letters = reviews.refused, [], []
+        rows = records.rows[["partition", "offset", "next_offset", "key_size", "fault"]].tolist()
+        columns = zip(reviews.refusals, rows, records.keys.tolist(), records.values.tolist(), strict=True)
+        for refused, (partition, offset, next_offset, key_size, whole_batch), key, value in columns:
+            if whole_batch:
+                log.error("%s-%d: %s", records.topic, partition, refused.detail)
+            kept = (
+                {"last_offset": next_offset - 1}
+                if whole_batch
+                else kept_of_review(key if key_size >= 0 else None, value)
+            )
+            keys.append(f"{records.topic}-{partition}-{offset}".encode())
+            letters.append(dead_letter(refused, records.topic, partition, offset, **kept))
+        return Messages(self._settings.topics.dead_letters, Spans.of(keys), Spans.of(letters))

@@ -1,0 +1,44 @@
+"""Holding the scorer back until the model is worth asking."""
+
+from sentally.kafka.admin import Cluster, open_cluster
+from sentally.labellog.served import Served
+from sentally.service.follower.loop import Follower
+from sentally.service.supervision import Loop
+from sentally.settings import Settings
+
+CHECK_SECONDS = 0.1
+
+
+class Startup(Loop):
+    """Waits for the follower and, on a deployment's first start, for the feedback that was already sent. Then ends."""
+
+    def __init__(self, settings: Settings, follower: Follower) -> None:
+        super().__init__()
+        self._settings, self._follower = settings, follower
+        self.served: Served | None = None  # set when the wait is over
+        self.waiting_for = "the label log"
+
+    def session(self) -> None:
+        with open_cluster(self._settings.kafka) as cluster:
+            # A replica that starts a moment after the first finds the log begun, and yet nothing has been scored.
+            first_start = not self._log_end(cluster) or not cluster.progress(self._settings.kafka.group)
+            needed = self._await_feedback(cluster) if first_start else 0
+        self.waiting_for = "the label log"
+        while self.running():
+            if self._follower.replica_when(lambda it: it.position >= needed, CHECK_SECONDS):
+                self.served = self._follower.served
+                self.stopping.set()
+
+    def _await_feedback(self, cluster: Cluster) -> int:
+        """Returns where the label log ends once it has all of that feedback."""
+        topics = self._settings.topics
+        sent = cluster.ends(cluster.require(topics.feedback))
+        if not any(sent.values()):
+            return 0
+        self.waiting_for = "the feedback that was sent before this first start"
+        while self.running() and cluster.backlog(topics.learner_group, sent):
+            self.stopping.wait(CHECK_SECONDS)
+        return self._log_end(cluster)
+
+    def _log_end(self, cluster: Cluster) -> int:
+        return max(cluster.ends(cluster.require(self._settings.topics.labels), committed=False).values())

@@ -1,0 +1,136 @@
+"""The worker: its loops, in the order in which they start and stop."""
+
+import logging
+import threading
+import time
+from importlib.metadata import version
+from itertools import product
+from typing import Any
+
+from sentally import metrics
+from sentally.kafka import topics
+from sentally.kafka.admin import open_cluster
+from sentally.labellog.checkpoints import StateFolder, claim_folder
+from sentally.labellog.records import Outcome
+from sentally.messages.dead_letters import Reason
+from sentally.service.follower.loop import Follower
+from sentally.service.learner.judge import AUDIT, OTHER
+from sentally.service.learner.loop import Learner
+from sentally.service.monitor import Monitor
+from sentally.service.probes import serve_probes
+from sentally.service.scorer.loop import Scorer
+from sentally.service.startup import Startup
+from sentally.service.supervision import Loop
+from sentally.settings import Settings
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS, CHECKPOINT_SECONDS = 20, 5  # together under the 30 s that Kubernetes allows by default
+OUTAGE_DRAIN_SECONDS = 3
+WATCH_SECONDS = 0.05
+
+
+def run_worker(settings: Settings, stop: threading.Event) -> None:
+    """Blocks until `stop` is set, then drains and commits. Raises SentallyError if the worker cannot go on."""
+    with claim_folder(settings.state.dir) as folder:
+        worker = Worker(settings, folder)
+        with serve_probes(settings.http, worker) as port:
+            worker.start()
+            log.info("metrics and probes are at http://%s:%d", settings.http.host, port)
+            try:
+                worker.watch(stop)
+            finally:
+                worker.stop()
+
+
+class Worker:
+    def __init__(self, settings: Settings, folder: StateFolder) -> None:
+        self._settings = settings
+        self._recipe = settings.model.fingerprint()
+        self._follower = Follower(settings, folder)
+        self._learner = Learner(settings, self._follower, lambda: bool(self._scorer and self._scorer.is_behind))
+        self._monitor = Monitor(settings)
+        self._startup = Startup(settings, self._follower)
+        self._scorer: Scorer | None = None
+        self._model_status: dict[str, Any] | None = None
+        _show_zeros(settings)
+        metrics.INFO.labels(version("sentally"), self._recipe).set(1)
+
+    @property
+    def _loops(self) -> list[Loop]:
+        return [loop for loop in (self._scorer, self._startup, self._learner, self._monitor, self._follower) if loop]
+
+    def start(self) -> None:
+        """Refuses a cluster that does not answer or is not fit. Later outages are waited out."""
+        with open_cluster(self._settings.kafka) as cluster:
+            topics.create_outputs(cluster, self._settings.topics)
+            topics.check(cluster, self._settings.topics)
+        for loop in self._loops:
+            loop.start()
+
+    def watch(self, stop: threading.Event) -> None:
+        while not stop.wait(WATCH_SECONDS):
+            for loop in self._loops:
+                if loop.fatal:
+                    raise loop.fatal
+            if not self._scorer and self._startup.served:
+                self._scorer = Scorer(self._settings, self._startup.served)
+                self._scorer.start()
+                log.info("scoring %s", self._settings.topics.reviews)
+
+    def stop(self) -> None:
+        """The follower goes last, since the learner's last step waits for it."""
+        began = time.monotonic()
+        *draining, monitor, follower = self._loops
+        for loop in draining:
+            loop.stopping.set()
+        for loop in draining:
+            while not loop.join(WATCH_SECONDS):
+                if time.monotonic() - began > (OUTAGE_DRAIN_SECONDS if self._monitor.in_outage else DRAIN_SECONDS):
+                    log.warning("the %s did not stop in time; what it has not committed will be done again", loop.name)
+                    break
+        monitor.stopping.set()
+        follower.stopping.set()
+        follower.join(CHECKPOINT_SECONDS)
+        log.info("stopped")
+
+    def why_unhealthy(self) -> str | None:
+        return next((f"the {loop.name} has stalled" for loop in self._loops if loop.stalled), None)
+
+    def why_unready(self) -> str | None:
+        if self._learner.stopping.is_set():
+            return "stopping"
+        if self._monitor.problem:
+            return self._monitor.problem
+        if not self._scorer:
+            return f"waiting for {self._startup.waiting_for}"
+        if not self._scorer.warm:
+            return "compiling the scorer"
+        return None if self._follower.replica else "scoring with a stale model, until the label log can be applied"
+
+    def model_status(self) -> dict[str, Any] | None:
+        """None until the follower has first caught up."""
+        if not self._follower.served:
+            return None
+        with self._follower.served.reading() as (model, model_version):
+            if not self._model_status or self._model_status["model_version"] != model_version:
+                self._model_status = {
+                    "model_version": model_version,
+                    "model_fingerprint": model.fingerprint(),
+                    "recipe": self._recipe,
+                    "labels": model.label_counts,
+                }
+            return self._model_status
+
+
+def _show_zeros(settings: Settings) -> None:
+    """Prometheus sees no increase in a series that starts at one."""
+    labels, inputs = settings.model.labels, (settings.topics.reviews, settings.topics.feedback)
+    for counter, values in (
+        (metrics.FEEDBACK, [Outcome]),
+        (metrics.VERDICTS, [(AUDIT, OTHER), labels, labels]),
+        (metrics.DEAD_LETTERS, [inputs, Reason]),
+        (metrics.LOST_RECORDS, [(*inputs, settings.topics.labels)]),
+    ):
+        for series in product(*values):
+            counter.labels(*series)
