@@ -70,7 +70,7 @@ def _checksum(module: str) -> int:
 @cache
 def _read_module(module: str) -> tuple[bytes, list[str]]:
     """Returns a module's source, and the modules of its own package or of this one that it imports from."""
-    source, imported = Path(sys.modules[module].__file__ or "").read_bytes(), []
+    source, imported = Path(sys.modules[module].__file__ or "").read_bytes(), list[str]()
     for origin, names in _IMPORT.findall(source.decode()):
         if origin.partition(".")[0] in (module.partition(".")[0], __package__):
             imported += origin, *(f"{origin}.{name}" for name in names.split(", "))

@@ -90,7 +90,7 @@ def test_a_batch_that_decompresses_past_the_cap_is_reported_in_bounded_memory(co
 
 def test_fuzzed_bytes_never_lead_out_of_bounds(tmp_path):
     """In a process of its own, as numba reads the setting once, and would cache the checked loops."""
-    tests = Path(__file__).parents[2]
+    tests = Path(__file__).parents[3]
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(tests)}
     done = subprocess.run(
         [sys.executable, "-m", "support.fuzz_batches"], env=os.environ | checked, capture_output=True, text=True

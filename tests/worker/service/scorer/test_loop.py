@@ -12,7 +12,7 @@ from kafka.partitioner.default import murmur2
 from prometheus_client import REGISTRY
 
 from sentally.broker import LocalBroker
-from sentally.kafka import clients, delivery
+from sentally.kafka import clients, transactions
 from sentally.kafka.batches.writer import send
 from sentally.kafka.topics import create_outputs
 from sentally.labellog.served import Served
@@ -59,7 +59,7 @@ def metric(name, **labels):
 def send_reviews(deployment, ids):
     keys = Spans.of([b"product%d" % (number % 20) for number in ids])
     values = Spans.of([orjson.dumps({"id": number, "text": "It is great"}) for number in ids])
-    delivery.acknowledged(send(deployment.producer, deployment.topics.reviews, keys, values))
+    transactions.acknowledged(send(deployment.producer, deployment.topics.reviews, keys, values))
 
 
 def progress(deployment):
@@ -179,7 +179,7 @@ def test_a_poll_that_takes_longer_than_a_transaction_is_committed_in_parts(deplo
     with monkeypatch.context() as slowly:
         slowly.setattr(Scoring, "score", lambda self, records: time.sleep(0.1) or score(self, records))
         with scoring(deployment):
-            eventually(lambda: committed(deployment), seconds=delivery.TRANSACTION_SECONDS)
+            eventually(lambda: committed(deployment), seconds=transactions.TRANSACTION_SECONDS)
     assert committed(deployment) < 2000
     with scoring(deployment):
         assert predicted_ids(deployment) == list(range(2000))
