@@ -17,7 +17,9 @@ from sentally.kafka.batches.writer import send
 from sentally.kafka.topics import create_outputs
 from sentally.labellog.served import Served
 from sentally.messages.spans import Spans
-from sentally.service.scorer.loop import Scorer, outbox, rescore
+from sentally.service.scorer import outbox
+from sentally.service.scorer.loop import Scorer
+from sentally.service.scorer.rescore import rescore
 from sentally.service.scorer.scoring import Scoring
 from sentally_model import Model
 from support.worker import Deployment, eventually
