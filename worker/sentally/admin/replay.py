@@ -19,9 +19,10 @@ from sentally.kafka.reading import Place, open_seeker, read_at, read_between
 from sentally.kafka.transactions import acknowledged, committable
 from sentally.labellog.records import LabelRecord
 from sentally.labellog.served import Served
+from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Refused, original_review
 from sentally.messages.decode import decode
-from sentally.messages.feedback import Command, FeedbackReader, Withdrawal, command_of
+from sentally.messages.feedback import Command, FeedbackReader, command_of
 from sentally.service.scorer.rescore import rescore
 from sentally.settings import Settings
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from sentally.labellog.counting import newest_live
 from sentally.labellog.store import Store
-from sentally.messages.feedback import Withdrawal
+from sentally.labellog.withdrawal import Withdrawal
 from sentally.terminal import printable, stdout
 
 BATCH_LABELS = 2000

@@ -62,7 +62,7 @@ def _withdraw(
     from sentally.admin.current import read_log
     from sentally.admin.revoke import rehearse, show_effect
     from sentally.admin.submission import open_errand, report
-    from sentally.messages.feedback import Withdrawal
+    from sentally.labellog.withdrawal import Withdrawal
     from sentally.terminal import stdout
 
     if not (review or labeler):

@@ -13,7 +13,7 @@ import orjson
 
 from sentally.labellog.counting import Opinions
 from sentally.labellog.records import LabelRecord, decode_record
-from sentally.messages.feedback import Withdrawal
+from sentally.labellog.withdrawal import Withdrawal
 
 PAGE_BYTES = 16384
 

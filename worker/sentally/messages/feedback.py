@@ -1,7 +1,6 @@
 """Feedback: labels from users' tools, and what our own commands ask of the learner."""
 
 import hashlib
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -11,6 +10,7 @@ from sentally import clock
 from sentally.field_paths import MISSING, parse_path, pick
 from sentally.kafka.batches.layout import MAX_RECORD_BYTES
 from sentally.labellog.records import LabelRecord, Outcome
+from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
 from sentally.messages.reviews import UNAVAILABLE, is_deletion, review_key, whole_text
@@ -30,24 +30,6 @@ class Command(StrEnum):
     LABEL = "label"
     RESTORE = "restore"
     WITHDRAW = "withdraw"
-
-
-@dataclass(frozen=True)
-class Withdrawal:
-    """Retracts the matching labels that came through its own partition.
-
-    A command sends one to every partition. Each then comes after whatever was still queued there, whatever the clocks
-    say and whichever replica is the learner.
-    """
-
-    id: str | None
-    labeler: str | None
-    since: int | None
-    partitions: int = 1
-    # Where and when it arrived. The defaults stand for one that comes after everything.
-    partition: int = 0
-    offset: int = 2**63 - 1
-    sent_at: int = 0
 
 
 class _NoSuchClass(Exception):

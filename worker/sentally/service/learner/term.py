@@ -11,8 +11,9 @@ from sentally.kafka.clients import MAX_VALUE_BYTES
 from sentally.kafka.transactions import commit_transaction, send_all
 from sentally.labellog.records import ConstantsRecord, LabelRecord, Outcome
 from sentally.labellog.replica import Replica
+from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused
-from sentally.messages.feedback import FeedbackReader, Withdrawal
+from sentally.messages.feedback import FeedbackReader
 from sentally.service.learner.constants import ConstantsKeeper
 from sentally.service.learner.inbox import Inbox
 from sentally.service.learner.judge import Decisions, Judge
