@@ -12,7 +12,7 @@ import pytest
 
 from sentally import settings
 from sentally.kafka.batches.encoder import encode
-from sentally.kafka.batches.layout import CORRUPT, SOUND
+from sentally.messages.records import CORRUPT, SOUND
 from sentally.messages.review_reader import ReviewReader
 from sentally.messages.spans import Spans, join
 from support.batches import CODECS, PARTITION, batch, chunks_of, random_record, resealed

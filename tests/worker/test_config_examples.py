@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from sentally.kafka.batches.unpack import Records
+from sentally.messages.columns import Records
 from sentally.messages.feedback import FeedbackReader
 from sentally.messages.review_reader import ReviewReader
 from sentally.settings import Settings

@@ -8,11 +8,11 @@ from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally import clock
 from sentally.field_paths import MISSING, parse_path, pick
-from sentally.kafka.batches.layout import MAX_RECORD_BYTES
 from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
+from sentally.messages.records import MAX_RECORD_BYTES
 from sentally.messages.reviews import UNAVAILABLE, is_deletion, review_key, whole_text
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label

@@ -16,10 +16,10 @@ import orjson
 
 from sentally import settings
 from sentally.field_paths import Path, parse_path, pass_through_names, pick, pick_all
-from sentally.kafka.batches.layout import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
-from sentally.kafka.batches.unpack import Records
+from sentally.messages.columns import Records
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
+from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
 from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
 from sentally.messages.spans import Spans, join_as_arrays
 from sentally_model import Texts

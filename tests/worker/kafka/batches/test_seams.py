@@ -13,14 +13,14 @@ from kafka.partitioner.default import murmur2
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.layout import MAX_BATCH_BYTES, MAX_RECORD_BYTES
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.seams import cap_batches, hand_over_whole_fetches, subscribe
-from sentally.kafka.batches.unpack import Records
 from sentally.kafka.batches.writer import send
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import poll, positions
 from sentally.kafka.transactions import acknowledged, committable
+from sentally.messages.columns import Records
+from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES
 from sentally.messages.spans import Spans
 from sentally.settings import Kafka
 from support.batches import CODECS, PARTITION, batch, plain, random_record

@@ -10,8 +10,9 @@ import pytest
 from kafka import TopicPartition
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.layout import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
-from sentally.kafka.batches.unpack import CHUNK_BYTES, unpack
+from sentally.kafka.batches.unpack import unpack
+from sentally.messages.columns import CHUNK_BYTES
+from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
 from support.batches import CODECS, PARTITION, batch, chunks_of, plain, random_record, resealed
 
 THREE = [(None, b"one" * 30), (b"k", b"two" * 30), (None, b"three" * 30)]

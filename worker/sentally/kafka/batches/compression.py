@@ -1,12 +1,15 @@
 """Decompressing batches a few at a time, and none past a cap."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import cramjam
 import numpy as np
 from isal import isal_zlib
+from numpy.typing import NDArray
 
-from sentally.kafka.batches.layout import CODEC, CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND, Table
+from sentally.kafka.batches.layout import CODEC
+from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
 
 GROUP_BYTES = 3 << 20
 
@@ -18,7 +21,7 @@ class _Oversized(Exception):
     """A batch says that it holds more than there is room for."""
 
 
-def decompressed(data: bytes, batches: Table) -> Iterator[tuple[bytes, Table]]:
+def decompressed(data: bytes, batches: NDArray[Any]) -> Iterator[tuple[bytes, NDArray[Any]]]:
     """Yields the batches in groups, each with the plain bytes that its `start` and `end` now point into."""
     codecs = batches["attributes"] & CODEC
     if not codecs.any():

@@ -7,17 +7,10 @@ import numpy as np
 from crc32c import crc32c
 from kafka import TopicPartition
 
-from sentally.kafka.batches.layout import (
-    ATTRIBUTES,
-    BATCH,
-    CONTROL,
-    CORRUPT,
-    FORMAT_VERSION,
-    HEADER_BYTES,
-    TRANSACTIONAL,
-    Table,
-)
+from sentally.kafka.batches.layout import ATTRIBUTES, BATCH, CONTROL, FORMAT_VERSION, HEADER_BYTES, TRANSACTIONAL
 from sentally.kafka.batches.walker import find_batches
+from sentally.messages.columns import Table
+from sentally.messages.records import CORRUPT
 from sentally.messages.spans import Spans
 
 

@@ -7,8 +7,9 @@ from kafka import KafkaConsumer
 
 from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
-from sentally.kafka.batches.unpack import CHUNK_RECORDS, Records, unpack
+from sentally.kafka.batches.unpack import unpack
 from sentally.kafka.positions import poll
+from sentally.messages.columns import CHUNK_RECORDS, Records
 
 FETCHES_AT_ONCE = 16
 BACKLOG_BYTES = 64 << 10  # with less, records fetched ahead would only wait, and those after them for a whole turn

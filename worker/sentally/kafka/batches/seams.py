@@ -21,7 +21,8 @@ from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
 from sentally.kafka.batches.compression import measure
-from sentally.kafka.batches.layout import FORMAT_VERSION, MAX_BATCH_BYTES, MAX_RECORD_BYTES, OVERSIZED
+from sentally.kafka.batches.layout import FORMAT_VERSION
+from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES, OVERSIZED
 
 if TYPE_CHECKING:  # commands use this module too, and should not wait for numba
     from sentally.kafka.batches.encoder import Encoded

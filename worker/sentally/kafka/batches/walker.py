@@ -12,7 +12,6 @@ from sentally.kafka.batches.layout import (
     BASE_OFFSET,
     BATCH,
     CHECKSUM,
-    CORRUPT,
     FIRST_TIMESTAMP,
     HEADER_BYTES,
     LAST_OFFSET_DELTA,
@@ -20,17 +19,13 @@ from sentally.kafka.batches.layout import (
     LENGTH,
     LOG_APPEND_TIME,
     MAGIC,
-    MAX_BATCH_RECORDS,
     MAX_TIMESTAMP,
     MIN_RECORD_BYTES,
-    NULL,
-    OVERSIZED,
     PRODUCER_ID,
-    RECORD,
     RECORD_COUNT,
-    SOUND,
-    Table,
 )
+from sentally.messages.columns import NULL, RECORD, Table
+from sentally.messages.records import CORRUPT, MAX_BATCH_RECORDS, OVERSIZED, SOUND
 from sentally.messages.spans import Bytes, as_array
 from sentally_model.compiled import i64, kernel, step, u64
 

@@ -10,10 +10,10 @@ from kafka import KafkaConsumer
 from sentally import metrics
 from sentally.kafka.admin import Cluster, Topic
 from sentally.kafka.batches.reader import BatchReader
-from sentally.kafka.batches.unpack import Records
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.positions import positions
 from sentally.kafka.transactions import Offsets
+from sentally.messages.columns import Records
 from sentally.messages.review_reader import ReviewReader
 from sentally.service.learner.index import ReviewIndex
 from sentally.settings import Settings

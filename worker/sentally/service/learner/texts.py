@@ -9,11 +9,11 @@ from kafka import KafkaConsumer
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.kafka.admin import Cluster
-from sentally.kafka.batches.unpack import Records
 from sentally.kafka.reading import Place, open_seeker, read_at
 from sentally.kafka.transactions import Offsets
 from sentally.labellog.records import LabelRecord
 from sentally.labellog.store import is_damage
+from sentally.messages.columns import Records
 from sentally.messages.review_reader import ReviewReader
 from sentally.service.learner.indexer import Indexer, open_indexer
 from sentally.settings import Settings

@@ -9,11 +9,11 @@ from kafka import KafkaConsumer
 
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.seams import rebalances_put_off, subscribe
-from sentally.kafka.batches.unpack import Records
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import Lag, positions
 from sentally.kafka.transactions import bury_leftovers, open_transactional_producer
 from sentally.labellog.served import Served
+from sentally.messages.columns import Records
 from sentally.service.scorer.delivery import AtLeastOnce, ExactlyOnce
 from sentally.service.scorer.scoring import Scoring
 from sentally.service.scorer.tally import start_at_zero

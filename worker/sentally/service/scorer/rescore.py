@@ -5,8 +5,8 @@ from typing import Any
 
 from kafka import KafkaProducer
 
-from sentally.kafka.batches.unpack import Records
 from sentally.labellog.served import Served
+from sentally.messages.columns import Records
 from sentally.service.scorer.outbox import Outbox
 from sentally.service.scorer.scoring import Scoring
 from sentally.service.scorer.tally import outcomes

@@ -13,9 +13,10 @@ from kafka.record import MemoryRecordsBuilder
 from sentally.kafka.batches.encoder import encode
 from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.layout import FORMAT_VERSION
-from sentally.kafka.batches.unpack import CHUNK_RECORDS, Records, unpack
+from sentally.kafka.batches.unpack import unpack
 from sentally.labellog.served import Served
 from sentally.messages.audit import audit_messages, draw
+from sentally.messages.columns import CHUNK_RECORDS, Records
 from sentally.messages.dead_letters import dead_letter, kept_of_review
 from sentally.messages.predictions import PredictionWriter, explanation_json, id_columns, prediction_keys
 from sentally.messages.review_reader import ReviewReader, Reviews

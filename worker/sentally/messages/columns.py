@@ -1,0 +1,91 @@
+"""Holds many records as columns, so that no Python object is made for each."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from kafka import TopicPartition
+from numpy.typing import NDArray
+
+from sentally.messages.spans import Spans
+
+CHUNK_RECORDS = 8192
+CHUNK_BYTES = 4 << 20
+
+Table = NDArray[Any]
+
+
+# A null key or value has the size NULL. A row with a fault stands for its whole batch, up to `next_offset`.
+_COLUMNS = "partition offset next_offset timestamp key_start key_size value_start value_size fault"
+RECORD = np.dtype([(name, np.int64) for name in _COLUMNS.split()])
+NULL = -1
+
+
+@dataclass(frozen=True)
+class Records:
+    """Records of one topic, in order within each partition. `rows` has the columns of `RECORD`."""
+
+    topic: str
+    data: bytes
+    rows: Table
+    passed: dict[TopicPartition, int] = field(default_factory=dict)  # offsets reached beyond the last records
+
+    @classmethod
+    def of(cls, records: Sequence[Any]) -> Records:
+        """From one or more of kafka-python's own records, all of one topic."""
+        parts = [part for record in records for part in (record.key, record.value)]
+        spans = Spans.of([part or b"" for part in parts])
+        sizes = np.where([part is None for part in parts], NULL, spans.sizes)
+        rows = np.zeros(len(records), RECORD)
+        rows[["partition", "offset", "timestamp"]] = [(r.partition, r.offset, r.timestamp or 0) for r in records]
+        rows["next_offset"] = rows["offset"] + 1
+        rows["key_start"], rows["value_start"] = spans.starts[::2], spans.starts[1::2]
+        rows["key_size"], rows["value_size"] = sizes[::2], sizes[1::2]
+        return cls(records[0].topic, spans.data, rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice | Table) -> Records:
+        return Records(self.topic, self.data, self.rows[rows])
+
+    @property
+    def keys(self) -> Spans:
+        """A null key is empty here: `has_key` tells them apart."""
+        return self._spans("key")
+
+    @property
+    def values(self) -> Spans:
+        return self._spans("value")
+
+    @property
+    def has_key(self) -> Table:
+        return np.not_equal(self.rows["key_size"], NULL)  # type: ignore[no-any-return]
+
+    @property
+    def has_value(self) -> Table:
+        return np.not_equal(self.rows["value_size"], NULL)  # type: ignore[no-any-return]
+
+    @property
+    def reached(self) -> dict[TopicPartition, int]:
+        """The offsets to commit, once these records and all before them have been handled."""
+        partitions = self.rows["partition"]
+        last = self.rows[np.flatnonzero(np.diff(partitions, append=-1))][["partition", "next_offset"]].tolist()
+        return {TopicPartition(self.topic, partition): offset for partition, offset in last} | self.passed
+
+    def chunks(self, max_records: int = CHUNK_RECORDS) -> Iterator[Records]:
+        """Splits into pieces of bounded size. A larger record gets a piece of its own."""
+        totals = (self.rows["key_size"] + self.rows["value_size"] - 2 * NULL).cumsum()
+        start, taken = 0, 0
+        while start < len(self):
+            fitting = int(totals.searchsorted(taken + CHUNK_BYTES, "right"))
+            end = min(max(fitting, start + 1), start + max_records)
+            yield self[start:end]
+            start, taken = end, totals[end - 1]
+
+    def _spans(self, part: str) -> Spans:
+        starts = self.rows[f"{part}_start"].copy()
+        return Spans(self.data, starts, starts + np.maximum(self.rows[f"{part}_size"], 0))
