@@ -14,8 +14,8 @@ from kafka.errors import (
 )
 from kafka.net.compat import KafkaNetClient
 
-from sentally.kafka.batches.seams import cap_batches, drain_before_fetching
 from sentally.kafka.diagnosis import denials_named, diagnosed, silence_explained
+from sentally.kafka.patches import cap_batches, drain_before_fetching
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 

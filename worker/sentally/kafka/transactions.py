@@ -8,8 +8,8 @@ from typing import Any, Protocol
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import CommitFailedError
 
-from sentally.kafka.batches.seams import abort_on, commit_with_offsets
 from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer
+from sentally.kafka.patches import abort_on, commit_with_offsets
 from sentally.settings import Kafka
 
 Offsets = Mapping[TopicPartition, int]

@@ -6,7 +6,7 @@ from itertools import groupby
 from kafka import KafkaConsumer
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.seams import fetch_ahead, hand_over_whole_fetches
+from sentally.kafka.batches.hooks import fetch_ahead, hand_over_whole_fetches
 from sentally.kafka.batches.unpack import unpack
 from sentally.kafka.positions import poll
 from sentally.messages.columns import CHUNK_RECORDS, Records

@@ -3,7 +3,7 @@
 from kafka import KafkaProducer
 
 from sentally.kafka.batches.encoder import encode
-from sentally.kafka.batches.seams import SentBatch, send_batches
+from sentally.kafka.batches.hooks import SentBatch, send_batches
 from sentally.messages.spans import Spans
 
 

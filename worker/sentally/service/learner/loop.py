@@ -11,8 +11,8 @@ from kafka.structs import MemberState
 
 from sentally import metrics
 from sentally.kafka.admin import open_cluster
-from sentally.kafka.batches.seams import subscribe
 from sentally.kafka.clients import open_consumer
+from sentally.kafka.patches import subscribe
 from sentally.kafka.positions import Lag
 from sentally.kafka.transactions import IN_BULK, bury_leftovers, open_transactional_producer
 from sentally.labellog.replica import Replica

@@ -8,8 +8,8 @@ from contextlib import ExitStack, contextmanager
 from kafka import KafkaConsumer
 
 from sentally.kafka.batches.reader import BatchReader
-from sentally.kafka.batches.seams import rebalances_put_off, subscribe
 from sentally.kafka.clients import open_consumer, open_producer
+from sentally.kafka.patches import rebalances_put_off, subscribe
 from sentally.kafka.positions import Lag, positions
 from sentally.kafka.transactions import bury_leftovers, open_transactional_producer
 from sentally.labellog.served import Served

@@ -5,7 +5,7 @@ from collections import deque
 
 from kafka import KafkaProducer
 
-from sentally.kafka.batches.seams import SentBatch
+from sentally.kafka.batches.hooks import SentBatch
 from sentally.kafka.batches.writer import send
 from sentally.kafka.transactions import acknowledged
 from sentally.service.scorer.scoring import Scored

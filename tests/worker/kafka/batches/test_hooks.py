@@ -2,7 +2,6 @@
 
 import random
 import time
-from contextlib import closing
 from types import SimpleNamespace
 
 import confluent_kafka
@@ -13,25 +12,17 @@ from kafka.partitioner.default import murmur2
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
 from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.hooks import hand_over_whole_fetches
 from sentally.kafka.batches.reader import BatchReader
-from sentally.kafka.batches.seams import cap_batches, hand_over_whole_fetches, subscribe
 from sentally.kafka.batches.writer import send
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.positions import poll, positions
-from sentally.kafka.transactions import acknowledged, committable
+from sentally.kafka.positions import positions
+from sentally.kafka.transactions import acknowledged
 from sentally.messages.columns import Records
-from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES
 from sentally.messages.spans import Spans
 from sentally.settings import Kafka
 from support.batches import CODECS, PARTITION, batch, plain, random_record
-from support.traffic import Traffic
 from support.worker import eventually
-
-
-@pytest.fixture(scope="module")
-def traffic(bootstrap):
-    with closing(Traffic(bootstrap)) as traffic:
-        yield traffic
 
 
 def assert_reads_as_stock(traffic, topic, start=0, **options):
@@ -166,55 +157,6 @@ def test_a_batch_that_the_broker_makes_us_split_is_acknowledged_only_when_all_of
         assert [record.value for record in traffic.records(topic)] == values
         with pytest.raises(MessageSizeTooLargeError):
             acknowledged(send(producer, topic, keys, Spans.of([*values[:-1], bytes(6000)])))
-
-
-def test_a_capped_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(traffic):
-    topic, large = traffic.topic(), bytes(MAX_BATCH_BYTES // 3)
-    with traffic.producer(
-        compression_type="zstd", linger_ms=9000, batch_size=1 << 26, max_request_size=1 << 26
-    ) as producer:
-        for values in ([b"first" * 50], [large] * 4, *[[large, b"small"]] * 5):
-            for value in values:
-                producer.send(topic, value)
-            producer.flush()
-    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap)) as consumer:
-        cap_batches(consumer)
-        consumer.assign(traffic.partitions(topic))
-        polls = [[(it.offset, len(it.value)) for it in next_records(consumer)] for _ in range(2)]
-    sizes = [(offset, len(large) if offset % 2 else 5) for offset in range(5, 15)]
-    assert polls == [[(0, 250), (4, MAX_RECORD_BYTES + 1), *sizes[:6]], sizes[6:]]
-
-
-def next_records(consumer):
-    [records] = eventually(lambda: poll(consumer, 0.2)).values()
-    return records
-
-
-@pytest.fixture
-def member(traffic):
-    """The one member of a group, which has read a topic's three records and committed the first."""
-    topic = traffic.topic()
-    with traffic.producer() as producer:
-        [producer.send(topic, b"value") for _ in range(3)][-1].get(10)
-    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap), group_id=topic, fetch_max_wait_ms=20) as consumer:
-        subscribe(consumer, topic)
-        eventually(lambda: next_records(consumer)[-1].offset == 2)
-        consumer.commit(committable(dict.fromkeys(consumer.assignment(), 1)))
-        yield consumer
-
-
-def test_after_a_rebalance_a_member_goes_on_from_the_committed_offset_and_not_from_its_own(member):
-    member._coordinator.request_rejoin()
-    assert next_records(member)[0].offset == 1
-
-
-def test_a_rebalance_for_new_metadata_ends_although_a_poll_times_out_during_it(member):
-    coordinator = member._coordinator
-    coordinator._assignment_snapshot = {}  # as if the leader had assigned before it knew the topic's partitions
-    coordinator.ensure_active_group(timeout_ms=1)
-    assert coordinator.rejoining
-    eventually(lambda: coordinator._join_task.is_done)
-    eventually(lambda: poll(member, 0.2) is not None and not coordinator.rejoining, seconds=5)
 
 
 def take(fetcher, data, position=0):

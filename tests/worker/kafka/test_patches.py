@@ -1,0 +1,60 @@
+"""Tests the fixes to kafka-python on real Kafka."""
+
+import pytest
+
+from sentally.kafka.clients import open_consumer
+from sentally.kafka.patches import cap_batches, subscribe
+from sentally.kafka.positions import poll
+from sentally.kafka.transactions import committable
+from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES
+from sentally.settings import Kafka
+from support.worker import eventually
+
+
+def test_a_capped_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(traffic):
+    topic, large = traffic.topic(), bytes(MAX_BATCH_BYTES // 3)
+    with traffic.producer(
+        compression_type="zstd", linger_ms=9000, batch_size=1 << 26, max_request_size=1 << 26
+    ) as producer:
+        for values in ([b"first" * 50], [large] * 4, *[[large, b"small"]] * 5):
+            for value in values:
+                producer.send(topic, value)
+            producer.flush()
+    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap)) as consumer:
+        cap_batches(consumer)
+        consumer.assign(traffic.partitions(topic))
+        polls = [[(it.offset, len(it.value)) for it in next_records(consumer)] for _ in range(2)]
+    sizes = [(offset, len(large) if offset % 2 else 5) for offset in range(5, 15)]
+    assert polls == [[(0, 250), (4, MAX_RECORD_BYTES + 1), *sizes[:6]], sizes[6:]]
+
+
+def next_records(consumer):
+    [records] = eventually(lambda: poll(consumer, 0.2)).values()
+    return records
+
+
+@pytest.fixture
+def member(traffic):
+    """The one member of a group, which has read a topic's three records and committed the first."""
+    topic = traffic.topic()
+    with traffic.producer() as producer:
+        [producer.send(topic, b"value") for _ in range(3)][-1].get(10)
+    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap), group_id=topic, fetch_max_wait_ms=20) as consumer:
+        subscribe(consumer, topic)
+        eventually(lambda: next_records(consumer)[-1].offset == 2)
+        consumer.commit(committable(dict.fromkeys(consumer.assignment(), 1)))
+        yield consumer
+
+
+def test_after_a_rebalance_a_member_goes_on_from_the_committed_offset_and_not_from_its_own(member):
+    member._coordinator.request_rejoin()
+    assert next_records(member)[0].offset == 1
+
+
+def test_a_rebalance_for_new_metadata_ends_although_a_poll_times_out_during_it(member):
+    coordinator = member._coordinator
+    coordinator._assignment_snapshot = {}  # as if the leader had assigned before it knew the topic's partitions
+    coordinator.ensure_active_group(timeout_ms=1)
+    assert coordinator.rejoining
+    eventually(lambda: coordinator._join_task.is_done)
+    eventually(lambda: poll(member, 0.2) is not None and not coordinator.rejoining, seconds=5)
