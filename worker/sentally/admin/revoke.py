@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from sentally.labellog.counting import newest_live
 from sentally.labellog.store import Store
 from sentally.labellog.withdrawal import Withdrawal
-from sentally.terminal import printable, stdout
 
 BATCH_LABELS = 2000
 
@@ -31,15 +30,3 @@ def rehearse(withdrawal: Withdrawal, scratch: Store) -> Effect:
             if old != new:
                 effect.changes[old, new] += 1
     return effect
-
-
-def show_effect(effect: Effect, queued: int) -> None:
-    stdout.print(f"Live labels to take back: {effect.retracted.total():,}")
-    for (labeler, label), count in effect.retracted.most_common():
-        stdout.print(printable(f"  {count:,} {label} by {labeler}"))
-    stdout.print(f"Reviews whose label changes: {effect.changes.total():,}")
-    for (old, new), count in effect.changes.most_common():
-        stdout.print(printable(f"  {count:,} from {old} to {new or 'no label'}"))
-    if queued:
-        stdout.print(f"Whatever matches among about {queued:,} queued messages is taken back too.")
-    stdout.print("Dead letters that match will not be replayed.")

@@ -4,10 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from rich.table import Table
-
 from sentally.labellog.counting import Opinions, newest_live
-from sentally.terminal import printable, stdout
 
 DISAGREEMENTS_SHOWN = 20
 
@@ -47,21 +44,3 @@ def count_labels(reviews: Iterable[Opinions]) -> Stats:
             if disputed and len(stats.examples) < DISAGREEMENTS_SHOWN:
                 stats.examples[current.id] = live
     return stats
-
-
-def show_stats(stats: Stats) -> None:
-    counts = ", ".join(f"{count:,} {label}" for label, count in sorted(stats.labels.items()))
-    stdout.print(printable(f"{stats.labels.total():,} reviews have a label" + (f": {counts}" if counts else "")))
-    if not stats.labelers:
-        return
-    labels = sorted({label for theirs in stats.labelers.values() for label in theirs.labels})
-    table = Table(box=None)
-    table.add_column("labeler", overflow="fold")
-    for heading in (*labels, "retracted", "shared", "disputed"):
-        table.add_column(printable(heading), justify="right")
-    for labeler, theirs in sorted(stats.labelers.items(), key=lambda item: -item[1].labels.total()):
-        numbers = *(theirs.labels[label] for label in labels), theirs.retracted, theirs.shared, theirs.disputed
-        table.add_row(printable(labeler), *(f"{number:,}" for number in numbers))
-    stdout.print("", table, f"\nReviews on which labelers disagree: {stats.disagreements:,}")
-    for review, opinions in stats.examples.items():
-        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in opinions.items())))

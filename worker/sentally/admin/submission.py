@@ -105,14 +105,3 @@ class Errand:
 def open_errand(settings: Settings) -> Iterator[Errand]:
     with open_cluster(settings.kafka) as cluster, open_sender(settings) as sender:
         yield Errand(settings, cluster, sender)
-
-
-def report(receipt: Receipt | None, sent: int, settings: Settings) -> str:
-    if receipt is None:
-        return f"No worker is running. The next one to start will find this in {settings.topics.feedback}."
-    parts = [f"{count:,} {outcome}" for outcome, count in receipt.outcomes.most_common()]
-    if (outdated := sent - receipt.outcomes.total() - receipt.refusals.total()) > 0:
-        parts.append(f"{outdated:,} outdated by a newer label")
-    parts.append(f"{receipt.refusals.total():,} refused")
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in receipt.refusals.most_common())
-    return f"Done: {', '.join(parts)}" + (f" ({reasons}; see {settings.topics.dead_letters})." if reasons else ".")

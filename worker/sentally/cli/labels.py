@@ -23,7 +23,8 @@ def stats(
     import orjson
 
     from sentally.admin.current import read_log
-    from sentally.admin.stats import count_labels, show_stats
+    from sentally.admin.stats import count_labels
+    from sentally.cli.label_reports import show_stats
 
     with read_log(cluster_settings(config, bootstrap_servers)) as replica:
         found = count_labels(replica.store.reviews())
@@ -60,8 +61,9 @@ def _withdraw(
     settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
 ) -> None:
     from sentally.admin.current import read_log
-    from sentally.admin.revoke import rehearse, show_effect
-    from sentally.admin.submission import open_errand, report
+    from sentally.admin.revoke import rehearse
+    from sentally.admin.submission import open_errand
+    from sentally.cli.label_reports import report, show_effect
     from sentally.labellog.withdrawal import Withdrawal
     from sentally.terminal import stdout
 
@@ -110,7 +112,8 @@ def restore(
 ) -> None:
     """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
     from sentally.admin.export import check_export, read_export
-    from sentally.admin.submission import open_errand, report
+    from sentally.admin.submission import open_errand
+    from sentally.cli.label_reports import report
     from sentally.terminal import progress, stdout
 
     settings, count = cluster_settings(config, bootstrap_servers), check_export(file)

@@ -19,8 +19,9 @@ def teach(
     file_options: FileOptions,
 ) -> None:
     """Send labelled files to the workers as feedback. `sentally labels revoke` takes a file back."""
-    from sentally.admin.submission import open_errand, report
+    from sentally.admin.submission import open_errand
     from sentally.admin.teach import Source, Teaching
+    from sentally.cli.label_reports import report
     from sentally.messages.dead_letters import Refused
     from sentally.offline.files.source import name_of
     from sentally.terminal import printable, progress, stdout
