@@ -12,6 +12,7 @@ import pytest
 
 from sentally import settings
 from sentally.kafka.batches.encoder import encode
+from sentally.kafka.batches.unpack import next_offsets
 from sentally.messages.records import CORRUPT, SOUND
 from sentally.messages.review_reader import ReviewReader
 from sentally.messages.spans import Spans, join
@@ -54,7 +55,7 @@ def main(rounds=3000, seed=0):
     for _ in range(rounds):
         position = rng.randrange(3)
         chunks = chunks_of(random_fetch(rng), position)
-        assert chunks[-1].reached[PARTITION] >= position
+        assert next_offsets(chunks[-1])[PARTITION] >= position
         for chunk in chunks:
             seen.update(chunk.rows["fault"].tolist())
             assert (chunk.values.ends <= len(chunk.data)).all()

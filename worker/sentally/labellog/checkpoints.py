@@ -7,10 +7,9 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from sentally.errors import BadState
-from sentally.kafka.admin import Topic
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import PAGE_BYTES, Store, is_damage
 from sentally_model import Model, Recipe
@@ -22,13 +21,22 @@ FORMAT = 1
 STORE_FILE = "labels.db"
 
 
+class LogTopic(Protocol):
+    """The topic of the label log. Its id changes when it is recreated."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+
+
 class StateFolder:
     """A checkpoint is a file of counts, and then one SQLite commit that has the records and names that file."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def open(self, recipe: Recipe, topic: Topic, end: int, *, damaged: bool = False) -> Replica:
+    def open(self, recipe: Recipe, topic: LogTopic, end: int, *, damaged: bool = False) -> Replica:
         """The last checkpoint; or an empty replica, if that is lost, damaged or of another recipe.
 
         Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
@@ -48,7 +56,7 @@ class StateFolder:
         self._remove("*counts-*")
         return Replica(Store(self.path / STORE_FILE), Model(recipe, spellings=False))
 
-    def checkpoint(self, replica: Replica, topic: Topic) -> None:
+    def checkpoint(self, replica: Replica, topic: LogTopic) -> None:
         counts = self._counts_file(replica.version)
         try:
             replica.model.save(counts)
@@ -72,7 +80,7 @@ class StateFolder:
         with closing(Store(self.path / STORE_FILE)) as store:
             return store.notes()
 
-    def _check_log(self, notes: dict[str, Any], topic: Topic, end: int) -> None:
+    def _check_log(self, notes: dict[str, Any], topic: LogTopic, end: int) -> None:
         if notes["version"] == 0:  # holds no label, so there is nothing to lose
             return
         if notes["topic_id"] != topic.id:

@@ -2,8 +2,7 @@
 
 import logging
 from collections.abc import Sequence
-
-from kafka.consumer.fetcher import ConsumerRecord
+from typing import Protocol
 
 from sentally.labellog.counting import newest_live, recount
 from sentally.labellog.records import ConstantsRecord, LabelRecord, decode_record
@@ -12,6 +11,15 @@ from sentally.labellog.store import Store
 from sentally_model import Constants, Model
 
 log = logging.getLogger(__name__)
+
+
+class LogEntry(Protocol):
+    """One undecoded record of the label log."""
+
+    @property
+    def offset(self) -> int: ...
+    @property
+    def value(self) -> bytes: ...
 
 
 class Replica:
@@ -26,7 +34,7 @@ class Replica:
         self.constants_are_foreign = False  # the log's last are for another recipe
         self._owes_refresh = False
 
-    def apply(self, records: Sequence[ConsumerRecord], position: int) -> list[LabelRecord]:
+    def apply(self, records: Sequence[LogEntry], position: int) -> list[LabelRecord]:
         """Applies the log's next records, and returns the labels among them. The last record of a key wins."""
         labels, constants = _decode(records)
         reviews = self.store.opinions({label.id for label, _ in labels})
@@ -60,7 +68,7 @@ class Replica:
             self.model.constants = Constants.from_json(record.constants)
 
 
-def _decode(records: Sequence[ConsumerRecord]) -> tuple[list[tuple[LabelRecord, bytes]], ConstantsRecord | None]:
+def _decode(records: Sequence[LogEntry]) -> tuple[list[tuple[LabelRecord, bytes]], ConstantsRecord | None]:
     labels, constants = [], None
     for record in records:
         decoded = decode_record(record.value)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from kafka import TopicPartition
 from numpy.typing import NDArray
 
 from sentally.messages.spans import Spans
@@ -31,7 +30,7 @@ class Records:
     topic: str
     data: bytes
     rows: Table
-    passed: dict[TopicPartition, int] = field(default_factory=dict)  # offsets reached beyond the last records
+    fetch_ends: dict[int, int] = field(default_factory=dict)  # by partition; they may lie beyond the last records
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> Records:
@@ -68,13 +67,6 @@ class Records:
     @property
     def has_value(self) -> Table:
         return np.not_equal(self.rows["value_size"], NULL)  # type: ignore[no-any-return]
-
-    @property
-    def reached(self) -> dict[TopicPartition, int]:
-        """The offsets to commit, once these records and all before them have been handled."""
-        partitions = self.rows["partition"]
-        last = self.rows[np.flatnonzero(np.diff(partitions, append=-1))][["partition", "next_offset"]].tolist()
-        return {TopicPartition(self.topic, partition): offset for partition, offset in last} | self.passed
 
     def chunks(self, max_records: int = CHUNK_RECORDS) -> Iterator[Records]:
         """Splits into pieces of bounded size. A larger record gets a piece of its own."""

@@ -4,15 +4,13 @@ import hashlib
 from enum import StrEnum
 from typing import Any
 
-from kafka.consumer.fetcher import ConsumerRecord
-
 from sentally import clock
 from sentally.field_paths import MISSING, parse_path, pick
 from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
-from sentally.messages.records import MAX_RECORD_BYTES
+from sentally.messages.records import MAX_RECORD_BYTES, Record
 from sentally.messages.reviews import UNAVAILABLE, is_deletion, review_key, whole_text
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label
@@ -45,7 +43,7 @@ class FeedbackReader:
         self._user_paths = {name: parse_path(path) for name, path in self._written_paths.items()}
         self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
 
-    def read(self, record: ConsumerRecord) -> LabelRecord | Withdrawal | None:
+    def read(self, record: Record) -> LabelRecord | Withdrawal | None:
         """What the record asks for, or None if it is to be skipped. Raises Refused.
 
         A label comes as a draft of its log record: undecided, and without text if it was given by id alone.
@@ -65,12 +63,12 @@ class FeedbackReader:
             return None
         return _restored(draft, message) if command == Command.RESTORE else draft
 
-    def dead_letter(self, record: ConsumerRecord, refused: Refused) -> tuple[bytes, bytes]:
+    def dead_letter(self, record: Record, refused: Refused) -> tuple[bytes, bytes]:
         """Its value and key. It keeps only the plain fields that we read, as tools put secrets in the others."""
         place = record.topic, record.partition, record.offset
         return dead_letter(refused, *place, fields=self._plain_fields(record)), "-".join(map(str, place)).encode()
 
-    def _plain_fields(self, record: ConsumerRecord) -> dict[str, Any]:
+    def _plain_fields(self, record: Record) -> dict[str, Any]:
         try:
             fields = self._pick(_decode(record), command_of(record))
         except Refused:
@@ -82,7 +80,7 @@ class FeedbackReader:
         paths = self._own_paths if command else self._user_paths
         return {name: value for name, path in paths.items() if (value := pick(message, path, MISSING)) is not MISSING}
 
-    def _draft(self, record: ConsumerRecord, fields: dict[str, Any], own: bool) -> LabelRecord:
+    def _draft(self, record: Record, fields: dict[str, Any], own: bool) -> LabelRecord:
         if "label" not in fields:
             raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._written_paths['label']}")
         label = None if fields["label"] is None else self._label(fields["label"], own)
@@ -125,19 +123,19 @@ class FeedbackReader:
         raise Refused(Reason.UNKNOWN_LABEL, f"the label is not one of {', '.join(self._labels)}{hint}")
 
 
-def _decode(record: ConsumerRecord) -> dict[str, Any]:
+def _decode(record: Record) -> dict[str, Any]:
     """NaN is how data frames write an empty cell. As null, it would retract a label."""
-    return decode(record.value, not_a_number=MISSING)
+    return decode(record.value or b"", not_a_number=MISSING)
 
 
 def _spelling(label: Any) -> str:
     return str(label).strip().casefold().removesuffix(".0")
 
 
-def command_of(record: ConsumerRecord) -> str | None:
+def command_of(record: Record) -> str | None:
     for name, value in record.headers:
         if name == COMMAND_HEADER and value:
-            return str(value.decode(errors="replace"))
+            return value.decode(errors="replace")
     return None
 
 
@@ -149,7 +147,7 @@ def _labeler(given: Any) -> str:
     return str(given)
 
 
-def _sent_at(record: ConsumerRecord) -> int:
+def _sent_at(record: Record) -> int:
     now = clock.now()
     return record.timestamp if 0 <= record.timestamp < now else now
 
@@ -169,7 +167,7 @@ def _audit(given: Any) -> bool:
     return bool(given)
 
 
-def _withdrawal(record: ConsumerRecord, message: dict[str, Any]) -> Withdrawal:
+def _withdrawal(record: Record, message: dict[str, Any]) -> Withdrawal:
     match message:
         case {"id": str() | None, "labeler": str() | None, "since": int() | None, "partitions": int(count), **rest}:
             numbers_fit = 0 < count < 2**31 and abs(message["since"] or 0) < 2**63

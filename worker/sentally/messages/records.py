@@ -1,7 +1,29 @@
-"""Defines the limits on records, and the faults that keep a batch of them from being read."""
+"""Defines a record as the readers see it, its size limits, and the faults that make a batch unreadable."""
+
+from collections.abc import Sequence
+from typing import Protocol
 
 MAX_RECORD_BYTES = 4 << 20
 MAX_BATCH_BYTES = 32 << 20  # decompressed
 MAX_BATCH_RECORDS = 500_000
 
 SOUND, CORRUPT, OVERSIZED = 0, 1, 2
+
+
+class Record(Protocol):
+    """One record of a topic. kafka-python's `ConsumerRecord` fits this."""
+
+    @property
+    def topic(self) -> str: ...
+    @property
+    def partition(self) -> int: ...
+    @property
+    def offset(self) -> int: ...
+    @property
+    def timestamp(self) -> int: ...
+    @property
+    def key(self) -> bytes | None: ...
+    @property
+    def value(self) -> bytes | None: ...
+    @property
+    def headers(self) -> Sequence[tuple[str, bytes | None]]: ...

@@ -14,6 +14,7 @@ from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.hooks import hand_over_whole_fetches
 from sentally.kafka.batches.reader import BatchReader
+from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.batches.writer import send
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import positions
@@ -35,7 +36,7 @@ def assert_reads_as_stock(traffic, topic, start=0, **options):
         while positions(consumer, partitions) != ends:
             chunks += reader.poll(0.1) or ()
     for chunk in chunks:
-        reached |= chunk.reached
+        reached |= next_offsets(chunk)
     assert sorted(plain(chunks), key=lambda record: record[:2]) == expected
     assert reached == ends
     return expected

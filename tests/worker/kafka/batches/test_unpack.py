@@ -10,7 +10,7 @@ import pytest
 from kafka import TopicPartition
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.unpack import unpack
+from sentally.kafka.batches.unpack import next_offsets, unpack
 from sentally.messages.columns import CHUNK_BYTES
 from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
 from support.batches import CODECS, PARTITION, batch, chunks_of, plain, random_record, resealed
@@ -31,14 +31,14 @@ def test_a_fetch_cut_at_any_byte_gives_its_whole_batches():
     for cut in range(len(second)):
         chunks = chunks_of(first + second[:cut], position=11)
         assert [record[1] for record in plain(chunks)] == [11, 12]
-        assert chunks[-1].reached == {PARTITION: 13}
+        assert next_offsets(chunks[-1]) == {PARTITION: 13}
 
 
 def test_a_batch_that_compaction_emptied_is_passed():
     empty = bytearray(batch(0, THREE)[:61])
     struct.pack_into(">i", empty, 57, 0)
     [chunk] = chunks_of(resealed(empty))
-    assert (len(chunk), chunk.reached) == (0, {PARTITION: 3})
+    assert (len(chunk), next_offsets(chunk)) == (0, {PARTITION: 3})
 
 
 def test_mixed_codecs_and_partitions_come_in_order_and_in_bounded_chunks():
@@ -53,7 +53,7 @@ def test_mixed_codecs_and_partitions_come_in_order_and_in_bounded_chunks():
     assert [(partition, offset, key, value) for partition, offset, _, key, value in plain(chunks)] == expected
     assert all(len(chunk) <= 300 and chunk.values.sizes.sum() <= CHUNK_BYTES for chunk in chunks)
     for chunk in chunks[:-1]:  # a commit after any chunk covers its records and no later ones
-        assert {tp.partition: at for tp, at in chunk.reached.items()} == {r[0]: r[1] + 1 for r in plain([chunk])}
+        assert {tp.partition: at for tp, at in next_offsets(chunk).items()} == {r[0]: r[1] + 1 for r in plain([chunk])}
 
 
 def test_a_wrong_checksum_ends_the_fetch_before_its_batch():

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from kafka import TopicPartition
 
 from sentally.kafka.batches.compression import decompressed
 from sentally.kafka.batches.fetch import Fetch
@@ -25,7 +26,14 @@ def unpack(fetches: Sequence[Fetch], max_records: int = CHUNK_RECORDS) -> Iterat
     for chunk in chunks:
         yield last
         last = chunk
-    yield replace(last, passed={fetch.partition: fetch.next_offset for fetch in fetches})
+    yield replace(last, fetch_ends={fetch.partition.partition: fetch.next_offset for fetch in fetches})
+
+
+def next_offsets(records: Records) -> dict[TopicPartition, int]:
+    """Returns the offsets to commit once these records, and all before them, have been handled."""
+    is_last = np.diff(records.rows["partition"], append=-1) != 0
+    offsets = dict(records.rows[is_last][["partition", "next_offset"]].tolist()) | records.fetch_ends
+    return {TopicPartition(records.topic, partition): offset for partition, offset in offsets.items()}
 
 
 def _merged(fetches: Sequence[Fetch]) -> tuple[bytes, Table]:

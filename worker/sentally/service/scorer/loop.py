@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager
 from kafka import KafkaConsumer
 
 from sentally.kafka.batches.reader import BatchReader
+from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.patches import rebalances_put_off, subscribe
 from sentally.kafka.positions import Lag, positions
@@ -70,7 +71,7 @@ class Scorer(Loop):
             for records in chunks:
                 if not self.running():
                     break
-                delivery.send(self._scoring.score(records), records.reached)
+                delivery.send(self._scoring.score(records), next_offsets(records))
             left = ends - time.monotonic()
             chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
         delivery.commit()
