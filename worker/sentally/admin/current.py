@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from sentally.admin.progress import Progress, no_progress
 from sentally.errors import BadSettings, BadState
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_consumer
@@ -13,12 +14,11 @@ from sentally.labellog.checkpoints import STORE_FILE, claim_folder
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
 from sentally.settings import Settings
-from sentally.terminal import progress
 from sentally_model import Model
 
 
 @contextmanager
-def read_log(settings: Settings) -> Iterator[Replica]:
+def read_log(settings: Settings, progress: Progress = no_progress) -> Iterator[Replica]:
     """Builds a replica as a worker would, in a temporary folder."""
     with open_cluster(settings.kafka) as cluster:
         topic = cluster.require(settings.topics.labels, "READ")

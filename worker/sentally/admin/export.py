@@ -1,6 +1,5 @@
 """The export file: JSON Lines that `train` reads, and that restore an empty log to the same fingerprint."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any
@@ -23,18 +22,16 @@ DECIDED = ("missed", "predicted", "scores", "recipe", "reported")
 
 def export_to(path: Path, store: Store) -> int:
     """Writes every record, oldest first, and returns how many. An earlier file stays until this one is whole."""
-    if path == Path("-"):
-        return _write(sys.stdout.buffer, store)
     if path.exists() and path.stat().st_size and not any(store.oldest_first()):  # as after a loss of the log
         raise BadFile(f"there are no labels to export, so {path} is left as it is")
     with atomic_write(path) as file:
         if path.suffix != ".gz":
-            return _write(file, store)
+            return write_export(file, store)
         with igzip.open(file, "wb") as compressed:
-            return _write(compressed, store)
+            return write_export(compressed, store)
 
 
-def _write(file: IO[bytes], store: Store) -> int:
+def write_export(file: IO[bytes], store: Store) -> int:
     """The last line counts the others, so that a cut file shows."""
     count = 0
     for record in store.oldest_first():

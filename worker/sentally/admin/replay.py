@@ -13,6 +13,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.admin.current import read_log, require_workers_recipe
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
+from sentally.admin.progress import Progress, no_progress
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
 from sentally.kafka.reading import Place, open_seeker, read_at, read_between
@@ -43,7 +44,8 @@ class _KeptReview(NamedTuple):
 
 
 class Replay:
-    def __init__(self, settings: Settings, clients: ExitStack) -> None:
+    def __init__(self, settings: Settings, clients: ExitStack, progress: Progress) -> None:
+        self._progress = progress
         self._settings, self._topics, self._clients = settings, settings.topics, clients
         self._cluster = clients.enter_context(open_cluster(settings.kafka))
         self._producer = clients.enter_context(open_producer(settings.kafka))
@@ -151,7 +153,7 @@ class Replay:
 
     @cached_property
     def _served(self) -> Served:
-        with read_log(self._settings) as replica:
+        with read_log(self._settings, self._progress) as replica:
             require_workers_recipe(replica)
             return replica.served
 
@@ -168,6 +170,6 @@ def _came_after(withdrawal: Withdrawal, label: LabelRecord) -> bool:
 
 
 @contextmanager
-def open_replay(settings: Settings) -> Iterator[Replay]:
+def open_replay(settings: Settings, progress: Progress = no_progress) -> Iterator[Replay]:
     with ExitStack() as clients:
-        yield Replay(settings, clients)
+        yield Replay(settings, clients, progress)

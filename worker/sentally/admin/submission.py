@@ -10,6 +10,7 @@ from typing import Any
 from kafka import TopicPartition
 
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
+from sentally.admin.progress import Progress, no_progress
 from sentally.field_paths import pick
 from sentally.kafka.admin import Cluster, open_cluster
 from sentally.kafka.clients import open_consumer
@@ -19,7 +20,6 @@ from sentally.labellog.records import LabelRecord, decode_record
 from sentally.messages.dead_letters import Refused
 from sentally.messages.decode import decode
 from sentally.settings import Settings
-from sentally.terminal import progress
 
 CHECK_SECONDS = 0.1
 STARTING_SECONDS = 3  # for a worker that was started just before this command
@@ -35,9 +35,9 @@ class Receipt:
 class Errand:
     """One command's feedback. Others may be sending at the same time."""
 
-    def __init__(self, settings: Settings, cluster: Cluster, sender: FeedbackSender) -> None:
+    def __init__(self, settings: Settings, cluster: Cluster, sender: FeedbackSender, progress: Progress) -> None:
         self.sender = sender
-        self._settings, self._cluster = settings, cluster
+        self._settings, self._cluster, self._progress = settings, cluster, progress
         self._labels_before = self._ends(settings.topics.labels)
         self._letters_before = self._ends(settings.topics.dead_letters)
 
@@ -76,7 +76,7 @@ class Errand:
         group, sent = self._settings.topics.learner_group, self.sender.sent
         ends = {partition: offsets.stop for partition, offsets in sent.items()}
         left, give_up_at = self._cluster.backlog(group, ends), time.monotonic() + STARTING_SECONDS
-        with progress("Learning", left) as advance:
+        with self._progress("Learning", left) as advance:
             while left:
                 if self._cluster.has_members(group):
                     give_up_at = time.monotonic() + ABSENCE_SECONDS
@@ -102,6 +102,6 @@ class Errand:
 
 
 @contextmanager
-def open_errand(settings: Settings) -> Iterator[Errand]:
+def open_errand(settings: Settings, progress: Progress = no_progress) -> Iterator[Errand]:
     with open_cluster(settings.kafka) as cluster, open_sender(settings) as sender:
-        yield Errand(settings, cluster, sender)
+        yield Errand(settings, cluster, sender, progress)

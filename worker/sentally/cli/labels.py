@@ -1,3 +1,5 @@
+import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,8 +27,9 @@ def stats(
     from sentally.admin.current import read_log
     from sentally.admin.stats import count_labels
     from sentally.cli.label_reports import show_stats
+    from sentally.terminal import progress
 
-    with read_log(cluster_settings(config, bootstrap_servers)) as replica:
+    with read_log(cluster_settings(config, bootstrap_servers), progress) as replica:
         found = count_labels(replica.store.reviews())
     if json:
         typer.echo(orjson.dumps(found))
@@ -65,13 +68,13 @@ def _withdraw(
     from sentally.admin.submission import open_errand
     from sentally.cli.label_reports import report, show_effect
     from sentally.labellog.withdrawal import Withdrawal
-    from sentally.terminal import stdout
+    from sentally.terminal import progress, stdout
 
     if not (review or labeler):
         raise typer.BadParameter("the name is empty")
-    with open_errand(settings) as errand:
+    with open_errand(settings, progress) as errand:
         queued = errand.queued()  # before the log is read, so that nothing passes from one to the other unseen
-        with read_log(settings) as replica:
+        with read_log(settings, progress) as replica:
             effect = rehearse(Withdrawal(review, labeler, since), replica.store)
         show_effect(effect, queued)
         if not yes:
@@ -91,15 +94,16 @@ def export(
 ) -> None:
     """Write every label to a file that `train` reads and `labels restore` brings back."""
     from sentally.admin.current import read_log, read_state
-    from sentally.admin.export import export_to
-    from sentally.terminal import stderr
+    from sentally.admin.export import export_to, write_export
+    from sentally.terminal import progress, stderr
 
+    write = partial(write_export, sys.stdout.buffer) if file == Path("-") else partial(export_to, file)
     if state_dir:
         with read_state(state_dir) as store:
-            count = export_to(file, store)
+            count = write(store)
     else:
-        with read_log(cluster_settings(config, bootstrap_servers)) as replica:
-            count = export_to(file, replica.store)
+        with read_log(cluster_settings(config, bootstrap_servers), progress) as replica:
+            count = write(replica.store)
     stderr.print(f"Exported {count:,} records.")
 
 
@@ -117,7 +121,7 @@ def restore(
     from sentally.terminal import progress, stdout
 
     settings, count = cluster_settings(config, bootstrap_servers), check_export(file)
-    with open_errand(settings) as errand:
+    with open_errand(settings, progress) as errand:
         if not errand.log_was_empty and not merge:
             raise BadState(f"the label log {settings.topics.labels} is not empty: use --merge to add to it")
         with progress("Sending", count) as advance:
@@ -135,10 +139,10 @@ def snapshot(
 ) -> None:
     """Write a model file that predicts exactly as the workers do now."""
     from sentally.admin.current import read_log, require_workers_recipe
-    from sentally.terminal import printable, stdout
+    from sentally.terminal import printable, progress, stdout
 
     refuse_as_output(target, (), "MODEL")
-    with read_log(cluster_settings(config, bootstrap_servers)) as replica:
+    with read_log(cluster_settings(config, bootstrap_servers), progress) as replica:
         require_workers_recipe(replica)
         replica.model.save(target)
     stdout.print(

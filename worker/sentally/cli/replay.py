@@ -15,7 +15,7 @@ def replay(
     from sentally.admin.replay import open_replay
     from sentally.terminal import progress, stdout
 
-    with open_replay(cluster_settings(config, bootstrap_servers)) as job, progress("Replaying") as advance:
+    with open_replay(cluster_settings(config, bootstrap_servers), progress) as job, progress("Replaying") as advance:
         for done in job.dead_letters(from_start=from_start) if since is None else job.reviews_since(since):
             advance(done)
     parts = [f"{count:,} {what}" for what, count in job.tally.most_common() if count]

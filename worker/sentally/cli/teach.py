@@ -29,7 +29,7 @@ def teach(
     settings = cluster_settings(config, bootstrap_servers)
     labelers = [labeler or Path(name_of(path)).absolute().name for path in files]
     with ExitStack() as stack:
-        errand = stack.enter_context(open_errand(settings))
+        errand = stack.enter_context(open_errand(settings, progress))
         data = [stack.enter_context(open_labelled([path], file_options, settings.model.labels)) for path in files]
         teaching, too_large = Teaching(list(map(Source, data, labelers))), 0
         with progress("Sending", len(teaching)) as advance:
