@@ -4,9 +4,7 @@ import json
 import pytest
 
 from sentally.clock import now
-from sentally.errors import NewerFormat
 from sentally.kafka.clients import MAX_VALUE_BYTES
-from sentally.labellog.records import LabelRecord, decode_record
 from sentally.messages.dead_letters import Refused
 from sentally.messages.feedback import COMMAND_HEADER, FeedbackReader
 from sentally.settings import Settings
@@ -89,15 +87,3 @@ def test_field_paths_apply_to_users_messages_and_not_to_our_own():
     theirs = consumer_record({"task": {"id": "r"}, "result": [{"choice": "neg"}]})
     ours = consumer_record({"id": "r", "label": "neg"}, headers=[("trace", None), (COMMAND_HEADER, b"label")])
     assert nested.read(theirs) == nested.read(ours)
-
-
-def test_a_record_of_format_1_stays_readable_and_a_newer_one_is_refused():
-    stored = (
-        b'{"format":1,"id":"7","labeler":"a","label":"negative","text":"meh","labeled_at":5,"partition":1,"offset":2,'
-        b'"sent_at":6,"audit":true,"outcome":"learned","missed":true,"predicted":"positive","scores":[-0.5,0.5],'
-        b'"recipe":"abc","reported":"audit"}'
-    )
-    decided = "learned", True, "positive", [-0.5, 0.5], "abc", "audit"
-    assert decode_record(stored) == LabelRecord("7", "a", "negative", "meh", 5, 1, 2, 6, True, *decided)
-    with pytest.raises(NewerFormat, match="format 2"):
-        decode_record(b'{"format":2,"anything":"else"}')

@@ -77,14 +77,20 @@ class ConstantsRecord:
 
 
 def decode_record(value: bytes | None) -> LabelRecord | ConstantsRecord | None:
-    """None for something that no learner wrote. Raises NewerFormat."""
+    """Returns the record, or None for a value that no learner wrote. Raises NewerFormat.
+
+    A field that the value lacks takes its default, and an unknown field is ignored. So a release can add a field with
+    a default and keep the format's version.
+    """
     try:
         fields = orjson.loads(value or b"")
-        if (version := fields.pop("format")) > FORMAT:
+        if (version := fields["format"]) > FORMAT:
             raise NewerFormat(
                 f"the label log has a record of format {version}, from a newer release; "
                 f"this one reads up to format {FORMAT}, so upgrade Sentally here"
             )
-        return ConstantsRecord(**fields) if "constants" in fields else LabelRecord._make(_label_fields(fields))
+        if "constants" in fields:
+            return ConstantsRecord(fields["recipe"], fields["constants"])
+        return LabelRecord._make(_label_fields(LabelRecord._field_defaults | fields))
     except (ValueError, TypeError, KeyError, AttributeError):
         return None
