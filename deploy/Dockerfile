@@ -1,4 +1,4 @@
-# From the repository's root: docker build -f deploy/Dockerfile -t sentally:0.1.0 .
+# From the repository's root: docker build -f deploy/Dockerfile -t sentally:0.2.0 .
 FROM python:3.13-slim AS base
 # Loops that are compiled for no processor in particular hold on every machine of this architecture.
 ENV PATH=/opt/sentally/bin:$PATH \

@@ -8,7 +8,7 @@ resources:
 images:
   - name: sentally
     newName: sentally # where you pushed the image
-    newTag: 0.1.0
+    newTag: 0.2.0
 configMapGenerator: # its name carries a hash, so changed settings restart the replicas
   - name: sentally
     files: [sentally.toml]

@@ -3,6 +3,7 @@
 import io
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -26,6 +27,23 @@ for panel, names in COMMANDS.items():
     for name in names:
         app.command(rich_help_panel=panel)(getattr(import_module(f"sentally.cli.{name}"), name))
 app.add_typer(labels, name="labels", rich_help_panel="With Kafka")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"sentally {version('sentally')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
