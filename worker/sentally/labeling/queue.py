@@ -28,7 +28,7 @@ from sentally.kafka.positions import poll
 from sentally.kafka.transactions import committable, open_transactional_producer
 from sentally.messages.dead_letters import Refused
 from sentally.messages.decode import decode
-from sentally.messages.reviews import review_key, whole_text
+from sentally.messages.reviews import join_title, review_key
 from sentally.settings import Kafka, Settings
 
 HELD_FORMAT = 1
@@ -171,7 +171,7 @@ def _parse(record: ConsumerRecord) -> Review | None:
     """None for a record that no worker would have written."""
     try:
         message = decode(record.value or b"")
-        review_id, text = review_key(message.get("id")), whole_text(None, message.get("text"))
+        review_id, text = review_key(message.get("id")), join_title(None, message.get("text"))
     except Refused:
         return None
     partition = TopicPartition(record.topic, record.partition)

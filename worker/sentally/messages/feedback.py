@@ -11,7 +11,7 @@ from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
 from sentally.messages.records import MAX_RECORD_BYTES, Record
-from sentally.messages.reviews import UNAVAILABLE, is_deletion, review_key, whole_text
+from sentally.messages.reviews import UNAVAILABLE, is_deletion, join_title, review_key
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label
 
@@ -85,7 +85,7 @@ class FeedbackReader:
             raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._written_paths['label']}")
         label = None if fields["label"] is None else self._label(fields["label"], own)
         title, text = fields.get("title"), fields.get("text")
-        text = None if UNAVAILABLE in (title, text) else whole_text(title, text)
+        text = None if UNAVAILABLE in (title, text) else join_title(title, text) or None
         sent_at = _sent_at(record)
         return LabelRecord(
             id=self._review_id(fields.get("id"), text),

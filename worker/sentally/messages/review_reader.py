@@ -20,7 +20,7 @@ from sentally.messages.columns import Records
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
 from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
-from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, review_key, whole_text
+from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, join_title, review_key
 from sentally.messages.spans import Spans, join_as_arrays
 from sentally_model import Texts
 
@@ -108,13 +108,13 @@ class ReviewReader:
             problems.each(_check_present, messages, texts, marked)
         if titles.count(None) == len(titles) and _all_written(texts):
             return texts
-        texts = problems.each(whole_text, titles, texts)
+        texts = problems.each(join_title, titles, texts)
         if not all(texts):
             problems.each(self._check_text, messages, texts)
         return texts
 
     def _check_text(self, message: Any, text: str | None) -> None:
-        if text is None and message is not None:
+        if not text and message is not None:
             if is_deletion(message):
                 raise _Skipped
             found = _keys_found(message, self._text)

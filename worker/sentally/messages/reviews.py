@@ -26,11 +26,14 @@ def is_deletion(message: dict[str, Any]) -> bool:
     return change.get("__deleted") in ("true", True) or (change.get("op") in ("d", "t") and not change.get("after"))
 
 
-def whole_text(title: Any, text: Any) -> str | None:
-    """What the model reads, or None if both parts are missing or blank. Raises Refused."""
+def join_title(title: Any, text: Any) -> str:
+    """Returns the text that the model reads: the title and the text on a line each, less any that is None or blank.
+
+    Raises Refused if either is of another type.
+    """
     try:
         has_title = title is not None and not str.isspace(title) and title
         has_text = text is not None and not str.isspace(text) and text
     except TypeError:
         raise Refused(Reason.INVALID_FIELD, "the text or the title is not a string") from None
-    return f"{title}\n{text}" if has_title and has_text else has_text or has_title or None
+    return f"{title}\n{text}" if has_title and has_text else has_text or has_title or ""

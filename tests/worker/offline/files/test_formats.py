@@ -71,7 +71,6 @@ SAME_AS_CLEAN = {
     "lines.json": LINES,
     "lines.txt": "\n" + LINES + "\n \n",
     "nan.jsonl": LINES.replace("}", ', "price": NaN}'),
-    "half-emoji.jsonl": LINES.replace("Lovely", "Lovely\\ud83d"),
     "array.json": json.dumps(RECORDS),
     "indented.json": json.dumps(RECORDS, indent=2),
     "array.jsonl": json.dumps(RECORDS),

@@ -8,8 +8,9 @@ from typing import Any
 
 import orjson
 
+from sentally.messages.reviews import join_title
 from sentally.offline.files.columns import find_columns, no_such_column
-from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows, with_title
+from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows
 from sentally.offline.files.source import MAX_ROW_CHARACTERS
 
 # An array of records, bare or as the first member of an object: [{…}] or {"reviews": [{…}]}.
@@ -127,7 +128,7 @@ def _rows(records: Records, *keys: str | None) -> Iterator[Row]:
             record = _flat(record)
         text, title, label, id_ = record.get(text_key), record.get(title_key), record.get(label_key), record.get(id_key)
         if type(title) is str and title and (text is None or type(text) is str):
-            text = with_title(title, text or "")
+            text = join_title(title, text or "")
         if id_ is not None and type(id_) is not str:
             rounded = type(id_) is float and source  # orjson turns an integer of over 64 bits into a float
             id_ = _whole_id(_flat(_lenient(source)).get(id_key) if rounded else id_)

@@ -48,8 +48,3 @@ class Rows:
 
 
 NO_TEXT = "no text"
-
-
-def with_title(title: str, text: str) -> str:
-    """Joins a title and a text as the worker does."""
-    return f"{title}\n{text}" if title and text else title or text

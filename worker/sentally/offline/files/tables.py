@@ -5,9 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from sentally.messages.reviews import join_title
 from sentally.offline.files.cells import split_cells
 from sentally.offline.files.columns import Columns, find_columns, no_such_column, refuse_twins
-from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows, with_title
+from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows
 from sentally.offline.files.schemes import BLANKS, looks_like_label, spelling
 from sentally.offline.files.source import without_blank_end
 
@@ -54,7 +55,7 @@ class Table:
                 continue
             problem = NO_TEXT if width > 1 and len(cells) <= text else None
             cells += [""] * max(1, padded - len(cells))
-            yield Row(number, cells[id_].strip() or None, with_title(cells[title], cells[text]), cells[label], problem)
+            yield Row(number, cells[id_].strip() or None, join_title(cells[title], cells[text]), cells[label], problem)
 
 
 def find_table(head: Sequence[str], name: str, options: FileOptions, labelled: bool) -> Table:
