@@ -22,3 +22,20 @@ def test_title_and_text_are_joined_alike(tmp_path, title, text, joined):
     (tmp_path / "a.csv").write_text(f'title,text\n"{title}","{text}"\n')
     from_files = [row.text for path in tmp_path.iterdir() for row in read_rows(path, FileOptions()).rows]
     assert [read_feedback(message).text, *from_files] == [joined] * 3
+
+
+@pytest.mark.parametrize("layout", ["{}", "[{}]"], ids=["JSON Lines", "array"])
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        (r'"text": "cut \ud83d"', "cut \ufffd"),
+        (r'"text": "\ud83d\udc4d \\ud83d \uDC4D"', "👍 \\ud83d \ufffd"),
+        ('"text": "a raw\ttab"', "a raw\ttab"),
+        ('"text": "fine", "title": NaN, "id": NaN', "fine"),
+    ],
+)
+def test_json_that_is_not_strictly_valid_is_read_alike(tmp_path, layout, written, text):
+    message = f'{{{written}, "label": "positive"}}'
+    (tmp_path / "a.json").write_text(layout.format(message))
+    [row] = read_rows(tmp_path / "a.json", FileOptions()).rows
+    assert (row.id, row.text, read_feedback(message.encode()).text) == (None, text, text)

@@ -7,13 +7,13 @@ from typing import Any
 
 import orjson
 
+from sentally.messages import lenient_json
 from sentally.messages.dead_letters import Reason, Refused
 
 REGISTRY_PREFIX_BYTES = 5  # a zero, then the schema's id
 
 _NUMERALS_TO_ZERO = bytes.maketrans(b"-123456789", b"0" * 10)
 _BINARY = re.compile(rb"[^{]{0,64}?[\x00-\x08\x0e-\x1f]")
-_ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..|\\\\)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
 _TOO_DEEP = "the value is nested more than 1,000 levels deep"
 
 
@@ -57,10 +57,8 @@ def encode(value: Any) -> bytes:
 
 
 def _decode_leniently(body: bytes, value: bytes, not_a_number: Any) -> Any:
-    """The slow way, for what orjson refuses: NaN, and half of an emoji, which reads as U+FFFD."""
     try:
-        text = _ESCAPE.sub(lambda escape: escape[1] or r"\ufffd", body.decode())
-        return json.loads(text, parse_constant=lambda _: not_a_number)
+        return lenient_json.loads(body.decode(), not_a_number)
     except RecursionError:
         raise Refused(Reason.TOO_LARGE, _TOO_DEEP) from None
     except ValueError as error:

@@ -1,6 +1,5 @@
 """Reads JSON Lines, and JSON arrays of any size, one record at a time."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -8,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from sentally.messages import lenient_json
 from sentally.messages.reviews import join_title
 from sentally.offline.files.columns import find_columns, no_such_column
 from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows
@@ -36,16 +36,15 @@ def json_lines(lines: Iterator[str]) -> Records:
 
 
 def _lenient(line: str) -> Any:
-    """The standard parser takes what Python's exporters write and orjson refuses: NaN and half an emoji."""
+    """Parses a line that may also have a byte order mark before it, or a comma after it."""
     try:
-        return json.loads(line.lstrip("\ufeff").rstrip().removesuffix(","), strict=False)
+        return lenient_json.loads(line.lstrip("\ufeff").rstrip().removesuffix(","))
     except (ValueError, RecursionError):
         return _NOT_JSON
 
 
 def json_items(lines: Iterator[str], start: int, name: str) -> Records:
     """Yields the values from character `start` on, to the end of their array or, if there is none, of the file."""
-    decode = json.JSONDecoder(strict=False).raw_decode
     buffer, at, number, ended = _read(lines, start + _READ_AHEAD), start, 1, False
     while True:
         at = _BETWEEN_ITEMS.match(buffer, at).end()  # type: ignore[union-attr]
@@ -56,7 +55,7 @@ def json_items(lines: Iterator[str], start: int, name: str) -> Records:
         if ended and at == len(buffer) and not start:
             return
         try:
-            record, at = decode(buffer, at)
+            record, at = lenient_json.raw_decode(buffer, at)
         except (ValueError, RecursionError) as error:
             if ended or len(buffer) - at > MAX_ROW_CHARACTERS:
                 cause = getattr(error, "msg", "nested too deeply or too long")
@@ -135,8 +134,6 @@ def _rows(records: Records, *keys: str | None) -> Iterator[Row]:
         if type(text) is not str:
             yield Row(number, id_, problem=NO_TEXT)
             continue
-        if not text.isascii():
-            text = text.encode(errors="ignore").decode()  # drops half an emoji
         yield Row(number, id_, text, label if type(label) is str else _label_as_text(label))
 
 
