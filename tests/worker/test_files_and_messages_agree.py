@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sentally.messages.feedback import FeedbackReader
+from sentally.offline.files.labelled import read_labelled
 from sentally.offline.files.reader import read_rows
 from sentally.offline.files.rows import FileOptions
 from sentally.settings import Settings
@@ -39,3 +40,21 @@ def test_json_that_is_not_strictly_valid_is_read_alike(tmp_path, layout, written
     (tmp_path / "a.json").write_text(layout.format(message))
     [row] = read_rows(tmp_path / "a.json", FileOptions()).rows
     assert (row.id, row.text, read_feedback(message.encode()).text) == (None, text, text)
+
+
+RATINGS = {1: 0, "2.0": 0, "★★☆☆☆": 0, "2,5": 1, 3: 1, 3.5: 1, "4 stars": 2, 4.5: 2, "5/5": 2}
+RATINGS_OUT_OF_TEN = {"4/10": 0, "5 out of 10": 1, "7/10": 2}
+
+
+@pytest.mark.parametrize("ratings", [RATINGS, RATINGS_OUT_OF_TEN])
+@pytest.mark.parametrize(
+    "meanings", [("negative", "neutral", "positive"), ("negative", None, "positive"), ("Bad", None, "Good")]
+)
+def test_ratings_give_the_same_labels(tmp_path, ratings, meanings):
+    labels, messages = tuple(filter(None, meanings)), [{"text": str(rating), "label": rating} for rating in ratings]
+    expected = {str(rating): meanings[index] for rating, index in ratings.items() if meanings[index]}
+    (tmp_path / "a.json").write_text(json.dumps(messages))
+    with read_labelled([tmp_path / "a.json"], FileOptions(), labels) as files:
+        assert dict(zip(*next(files.examples()), strict=True)) == expected
+    drafts = (read_feedback(message, feedback={"stars": True}, model={"labels": labels}) for message in messages)
+    assert {draft.text: draft.label for draft in drafts if draft} == expected

@@ -26,10 +26,19 @@ def reader(labels=("negative", "positive"), **feedback):
         (3, {"stars": True, "labels": ("negative", "neutral", "positive")}, "neutral"),
         (True, {"label_map": {"True": "pos"}}, "positive"),
         (0, {"labels": ("0", "1")}, "0"),
+        (1.0, {"labels": ("0", "1")}, "1"),
+        ("2 Stars", {"labels": ("1 star", "2 stars")}, "2 stars"),
+        ("4 stars", {"stars": True, "label_map": {"4": "negative"}}, "negative"),
     ],
 )
 def test_labels_fold(given, settings, label):
     assert reader(**settings).read(consumer_record({"id": 7, "label": given}))[:3] == ("7", "anonymous", label)
+
+
+@pytest.mark.parametrize("given", [0, 5.5, 8, -1, "11/10", True])
+def test_a_number_off_the_scale_is_no_rating(given):
+    with pytest.raises(Refused, match="unknown_label"):
+        reader(stars=True).read(consumer_record({"id": 7, "label": given}))
 
 
 @pytest.mark.parametrize("value", [None, {"id": 1, "label": 3}, {"payload": {"op": "d", "after": None}}])

@@ -10,6 +10,7 @@ from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.decode import decode
+from sentally.messages.ratings import NEUTRAL, is_number, label_for, normalize, rating_sentiment
 from sentally.messages.records import MAX_RECORD_BYTES, Record
 from sentally.messages.reviews import UNAVAILABLE, is_deletion, join_title, review_key
 from sentally.settings import Feedback, Settings
@@ -19,7 +20,6 @@ COMMAND_HEADER = "sentally-command"
 ANONYMOUS = "anonymous"
 MAX_LABELER_CHARACTERS = 256
 FIELDS = ("id", "text", "title", "label", "labeler", "labeled_at", "audit")
-STARS = {"1": "negative", "2": "negative", "3": "neutral", "4": "positive", "5": "positive"}
 
 
 class Command(StrEnum):
@@ -30,15 +30,15 @@ class Command(StrEnum):
     WITHDRAW = "withdraw"
 
 
-class _NoSuchClass(Exception):
-    """Three stars, and the model has no neutral label."""
+class _NoNeutralLabel(Exception):
+    """A rating is in the middle of its scale, and the model has no neutral label."""
 
 
 class FeedbackReader:
     def __init__(self, settings: Settings) -> None:
         self._labels = settings.model.labels
         self._stars = settings.feedback.stars
-        self._label_map = {_spelling(name): label for name, label in settings.feedback.label_map.items()}
+        self._label_map = {normalize(name): label for name, label in settings.feedback.label_map.items()}
         self._written_paths = {name: getattr(settings.feedback, name) for name in FIELDS}
         self._user_paths = {name: parse_path(path) for name, path in self._written_paths.items()}
         self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
@@ -59,7 +59,7 @@ class FeedbackReader:
             return _withdrawal(record, message)
         try:
             draft = self._draft(record, self._pick(message, command), own=command is not None)
-        except _NoSuchClass:
+        except _NoNeutralLabel:
             return None
         return _restored(draft, message) if command == Command.RESTORE else draft
 
@@ -110,26 +110,24 @@ class FeedbackReader:
     def _label(self, given: Any, own: bool) -> str:
         if isinstance(given, dict | list):
             raise Refused(Reason.INVALID_FIELD, f"{self._written_paths['label']} holds more than one plain value")
-        name = _spelling(given)
-        if not own and name in self._label_map:
-            name = self._label_map[name]
-        elif not own and self._stars and name in STARS:
-            name = STARS[name]
-            if name == "neutral" and not fold_label(name, self._labels):
-                raise _NoSuchClass
-        if label := fold_label(name, self._labels):
+        value = normalize(str(given))
+        if not own and value in self._label_map:
+            label = fold_label(self._label_map[value], self._labels)
+        elif not own and self._stars and (sentiment := rating_sentiment(given)):
+            label = label_for(sentiment, self._labels)
+            if sentiment == NEUTRAL and not label:
+                raise _NoNeutralLabel
+        else:
+            label = fold_label(str(given), self._labels) or fold_label(value, self._labels)
+        if label:
             return label
-        hint = "; feedback.stars or feedback.label_map can say what it means" if name.isdecimal() else ""
+        hint = "; feedback.stars or feedback.label_map can say what it means" if is_number(value) else ""
         raise Refused(Reason.UNKNOWN_LABEL, f"the label is not one of {', '.join(self._labels)}{hint}")
 
 
 def _decode(record: Record) -> dict[str, Any]:
     """NaN is how data frames write an empty cell. As null, it would retract a label."""
     return decode(record.value or b"", not_a_number=MISSING)
-
-
-def _spelling(label: Any) -> str:
-    return str(label).strip().casefold().removesuffix(".0")
 
 
 def command_of(record: Record) -> str | None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from sentally.messages.ratings import NEGATIVE, POSITIVE, SENTIMENTS, normalize
 from sentally.offline.files.reader import read_rows
 from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row
-from sentally.offline.files.schemes import NEGATIVE, POSITIVE, SENTIMENTS, Skipped, find_scheme, spelling
+from sentally.offline.files.schemes import Skipped, find_scheme
 from sentally.offline.files.source import name_of
 from sentally.offline.files.spool import Spool
 from sentally_model.labels import usual_leaning
@@ -117,16 +118,16 @@ class LabelledFiles:
         values = self._spool_rows(opened.rows, summary, advance)
         counts = Counter[str]()
         for raw, value in values.items():
-            counts[spelling(raw)] += value.rows
+            counts[normalize(raw)] += value.rows
         scheme = find_scheme(counts, self._options.label_map, self._fixed_labels, summary.name)
         for raw, value in values.items():
-            meaning = scheme[spelling(raw)]
+            meaning = scheme[normalize(raw)]
             if isinstance(meaning, Skipped):
                 summary.skip(meaning.reason, value.first, value.rows)
                 self._meanings.append(None)
             else:
                 summary.used[meaning] += value.rows
-                summary.mapping[spelling(raw)] = meaning
+                summary.mapping[normalize(raw)] = meaning
                 self._meanings.append(meaning)
         if not summary.used:
             raise _nothing_usable(summary)

@@ -1,16 +1,26 @@
 """Decides what the values in one file's label column mean: names, stars, 0 and 1, and so on."""
 
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from sentally.messages.ratings import (
+    FIVE_STARS,
+    NEGATIVE,
+    NEUTRAL,
+    POSITIVE,
+    SENTIMENTS,
+    TEN_POINTS,
+    Scale,
+    is_number,
+    is_out_of_ten,
+    label_for,
+    normalize,
+)
 from sentally.offline.files.rows import BadFile
 from sentally_model.labels import fold_label, usual_polarity
 
-SENTIMENTS = NEGATIVE, NEUTRAL, POSITIVE = ("negative", "neutral", "positive")
 SKIP = "skip"
 NO_LABEL = "no label"
 
@@ -20,10 +30,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(["neutro", "neutra", "neutre", "neutrale", "neutraal", "netral"], NEUTRAL),
     **dict.fromkeys(["true", "yes", "positiv", "positivo", "positiva", "positif", "positief"], POSITIVE),
 }
-_STARS = re.compile("((?:[★⭐]\ufe0f?)+)☆*")
 BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "unlabeled", "unlabelled", "unsup"}
-_NUMBER = re.compile(r"([+-]?\d{1,9}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)(?: ?(?:out of 5|/ ?5))?(?: ?stars?)?")
-_OUT_OF_TEN = re.compile(r"(\d\d?(?:[.,]\d\d?)?) ?(?:out of|/) ?10(?: stars)?")
 
 
 @dataclass(frozen=True)
@@ -34,45 +41,28 @@ class Skipped:
 
 
 Scheme = dict[str, str | Skipped]
-_Scale = tuple[float, float, bool]  # the highest negative value, the lowest positive one, and whether they are ratings
-_TEN_POINTS = 4, 7, True
-
-
-def spelling(raw: str) -> str:
-    """The form that spellings of one value share.
-
-    >>> [spelling(raw) for raw in (" Positive.", "5.0", "4 stars", "3,5", "+1", "★★☆☆☆", "8 out of 10")]
-    ['positive', '5', '4', '3.5', '1', '2', '8/10']
-    """
-    value = unicodedata.normalize("NFKC", raw[:100]).strip().casefold().removesuffix(".")
-    if stars := _STARS.fullmatch(value):
-        return str(stars[1].count("★") + stars[1].count("⭐"))
-    if points := _OUT_OF_TEN.fullmatch(value):
-        return f"{spelling(points[1])}/10"
-    number = _NUMBER.fullmatch(value)
-    return f"{float(number[1].replace(',', '.')):.10g}" if number else value
 
 
 def looks_like_label(raw: str) -> bool:
-    value = spelling(raw)
-    is_rating = _is_number(value) or _OUT_OF_TEN.fullmatch(value) is not None
+    value = normalize(raw)
+    is_rating = is_number(value) or is_out_of_ten(value)
     return is_rating or value in _OTHER_NAMES or fold_label(value, SENTIMENTS) is not None
 
 
 def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
     """Maps each spelling to one of `labels` or, without them, to a label that the file itself suggests."""
-    given = {spelling(value): _target(label, labels) for value, label in label_map.items()}
-    named = {spelling(label): label for label in labels or ()}
+    given = {normalize(value): _target(label, labels) for value, label in label_map.items()}
+    named = {normalize(label): label for label in labels or ()}
     scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
     scheme |= {value: label for value in counts if (label := given.get(value) or named.get(value))}
-    if any(map(_OUT_OF_TEN.fullmatch, counts)):  # which gives the scale of any bare numbers too
-        points = [value for value in counts if value not in scheme and _is_number(value.removesuffix("/10"))]
-        scheme |= _number_scheme(points, _TEN_POINTS, labels, file)
+    if any(map(is_out_of_ten, counts)):  # which gives the scale of any bare numbers too
+        points = [value for value in counts if value not in scheme and is_number(value.removesuffix("/10"))]
+        scheme |= _number_scheme(points, TEN_POINTS, labels, file)
     rest = Counter({value: count for value, count in counts.items() if value not in scheme})
-    numbers = [value for value in rest if _is_number(value)]
-    if sum(count for value, count in counts.items() if _is_number(value)) > rest.total() / 2 and numbers:
-        mapped = {float(value) for value, label in scheme.items() if _is_number(value) and isinstance(label, str)}
-        alone = not any(map(_is_number, scheme))
+    numbers = [value for value in rest if is_number(value)]
+    if sum(count for value, count in counts.items() if is_number(value)) > rest.total() / 2 and numbers:
+        mapped = {float(value) for value, label in scheme.items() if is_number(value) and isinstance(label, str)}
+        alone = not any(map(is_number, scheme))
         scale = _scale(mapped | set(map(float, numbers))) if alone or len(numbers) > 1 else None
         scheme |= _number_scheme(sorted(numbers, key=float), scale, labels, file)
     for value in (value for value in rest if value not in scheme):
@@ -81,16 +71,16 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
 
 
 def _target(label: str, labels: Sequence[str] | None) -> str | Skipped:
-    if spelling(label) == SKIP:
+    if normalize(label) == SKIP:
         return Skipped("left out by --label-map")
-    if labels is None and not _resembles(spelling(label), SENTIMENTS):
-        return fold_label(label, SENTIMENTS) or spelling(label)
+    if labels is None and not _resembles(normalize(label), SENTIMENTS):
+        return fold_label(label, SENTIMENTS) or normalize(label)
     if (folded := fold_label(label, labels or SENTIMENTS)) is None:
         raise BadFile(f"--label-map: {label!r} is not one of {', '.join(labels or SENTIMENTS)} or {SKIP}.")
     return folded
 
 
-def _number_scheme(values: list[str], scale: _Scale | None, labels: Sequence[str] | None, file: str) -> Scheme:
+def _number_scheme(values: list[str], scale: Scale | None, labels: Sequence[str] | None, file: str) -> Scheme:
     if scale is None:
         shown = ", ".join(values[:12]) + (", …" if len(values) > 12 else "")
         example = f"{values[0]}={NEGATIVE},{values[-1]}={POSITIVE}" if len(values) > 1 else f"{values[0]}={POSITIVE}"
@@ -98,36 +88,29 @@ def _number_scheme(values: list[str], scale: _Scale | None, labels: Sequence[str
             f"{file}: the labels {shown} are ambiguous. Say what each means with --label-map, such as "
             f"--label-map {example}. Mapping a value to {SKIP} leaves its rows out."
         )
-    top_negative, least_positive, is_rating = scale
-    middle = _sentiment(NEUTRAL, labels)
-    if is_rating and (labels is None or isinstance(middle, Skipped)):
-        middle = Skipped("a middle rating, neither negative nor positive")
-    sides = {-1: _sentiment(NEGATIVE, labels), 0: middle, 1: _sentiment(POSITIVE, labels)}
-    numbers = {value: float(value.removesuffix("/10")) for value in values}
-    return {value: sides[(number >= least_positive) - (number <= top_negative)] for value, number in numbers.items()}
+    meanings = {sentiment: _sentiment(sentiment, labels) for sentiment in SENTIMENTS}
+    if scale in (FIVE_STARS, TEN_POINTS) and (labels is None or isinstance(meanings[NEUTRAL], Skipped)):
+        meanings[NEUTRAL] = Skipped("a middle rating, neither negative nor positive")
+    return {value: meanings[scale.sentiment(float(value.removesuffix("/10")))] for value in values}
 
 
-def _scale(numbers: set[float]) -> _Scale | None:
+def _scale(numbers: set[float]) -> Scale | None:
     """None if ambiguous. The numbers that the user mapped count too: of 0 to 4, the rest may look like 0 and 1."""
     if numbers in ({0}, {0, 1}):
-        return 0, 1, False
+        return Scale(0, 1)
     if numbers in ({-1}, {-1, 1}, {-1, 0, 1}):
-        return -1, 1, False
+        return Scale(-1, 1)
     if numbers in ({0, 4}, {0, 2, 4}):
-        return 0, 4, False
+        return Scale(0, 4)
     if min(numbers) >= 1 and 4 < max(numbers) <= 5:
-        return 2, 4, True
+        return FIVE_STARS
     if min(numbers) >= 1 and max(numbers) == 10 and sum(number > 5 for number in numbers) >= 3:
-        return _TEN_POINTS
+        return TEN_POINTS
     return None
 
 
 def _sentiment(name: str, labels: Sequence[str] | None) -> str | Skipped:
-    """The label for a sentiment, which the model may know by another name, such as "good"."""
-    if labels is None:
-        return name
-    alike = [label for label in labels if usual_polarity(label) == usual_polarity(name) != 0]
-    return fold_label(name, labels) or (alike[0] if len(alike) == 1 else _not_among(name, labels))
+    return name if labels is None else label_for(name, labels) or _not_among(name, labels)
 
 
 def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str | Skipped:
@@ -142,7 +125,7 @@ def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str
     far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value]]
     if meant := _resembles(value, [*SENTIMENTS, *(other for other in far_commoner if _may_be_one_word(value, other))]):
         return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
-    if _is_number(value):
+    if is_number(value):
         return Skipped(f"unknown label {value!r}, a number among names")
     if counts[value] < max(least, counts.total() / 100):
         return Skipped(f"unknown label {value[:30]!r}, too rare to be a class")
@@ -165,7 +148,3 @@ def _resembles(value: str, names: Sequence[str]) -> str | None:
     return next(
         iter(get_close_matches(value, [name for name in names if abs(len(name) - len(value)) <= 2], 1, 0.7)), None
     )
-
-
-def _is_number(value: str) -> bool:
-    return _NUMBER.fullmatch(value) is not None

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
+from sentally.messages.ratings import normalize
 from sentally.messages.reviews import join_title
 from sentally.offline.files.cells import split_cells
 from sentally.offline.files.columns import Columns, find_columns, no_such_column, refuse_twins
 from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows
-from sentally.offline.files.schemes import BLANKS, looks_like_label, spelling
+from sentally.offline.files.schemes import BLANKS, looks_like_label
 from sentally.offline.files.source import without_blank_end
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
@@ -140,6 +141,6 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
 
 def _holds_labels(cells: list[str]) -> bool:
     """Some other word on top would be a header, whose names we do not know."""
-    return (looks_like_label(cells[0]) or spelling(cells[0]) in BLANKS) and sum(map(looks_like_label, cells)) > len(
+    return (looks_like_label(cells[0]) or normalize(cells[0]) in BLANKS) and sum(map(looks_like_label, cells)) > len(
         cells
     ) / 2
