@@ -6,7 +6,14 @@ import pexpect
 import pytest
 
 from sentally.cli import predict
+from sentally.field_paths import PREDICTION_KEYS
+from sentally.labellog.served import Served
+from sentally.service.scorer.scoring import Scoring
+from sentally.settings import Settings
+from sentally_model import Model
+from support.batches import batch, chunks_of
 from support.commands import made_up_reviews, sentally, write_rows
+from support.schemas import schema
 
 
 def predictions(*arguments, stdin=None):
@@ -72,3 +79,19 @@ def test_a_terminal_shows_the_text_but_is_not_steered_by_it():
     assert "great \\x1b[2J[bold]film" in shown
     assert "for: great (+" in shown
     assert "\x1b" not in shown
+
+
+def test_a_file_name_that_is_not_utf_8_comes_back_as_the_id(tmp_path):
+    (tmp_path / "pos").mkdir()
+    (tmp_path / "pos" / os.fsdecode(b"caf\xe9.txt")).write_text("great")
+    assert [each["id"] for each in predictions("-i", tmp_path)] == ["pos/caf\udce9.txt"]
+
+
+def test_a_line_is_the_workers_prediction_without_its_version(tmp_path):
+    reviews = [{"id": 'a "b"', "text": "Great screen, awful battery"}, {"id": 2**64, "title": "Hm", "text": "zxqv"}]
+    scoring = Scoring(Settings.model_validate({"scoring": {"explain": True}}), Served(Model()))
+    [records] = chunks_of(batch(0, [(None, json.dumps(review).encode()) for review in reviews]))
+    sent = scoring.score(records).outputs[0].values.tolist()
+    printed = sentally("predict", "--explain", "-i", write_rows(tmp_path / "a.jsonl", reviews)).stdout_bytes
+    assert printed.splitlines() == [value.replace(b',"model_version":0', b"") for value in sent]
+    assert tuple(json.loads(sent[0])) == tuple(schema("prediction").schema["properties"]) == PREDICTION_KEYS

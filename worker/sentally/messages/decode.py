@@ -49,9 +49,10 @@ def encode(value: Any) -> bytes:
     """A part of a decoded message as JSON again. Raises Refused."""
     try:
         return orjson.dumps(value)
-    except orjson.JSONEncodeError:  # it takes neither integers beyond 64 bits nor more than 254 levels
+    except orjson.JSONEncodeError:  # for an integer beyond 64 bits, a lone surrogate, or more than 254 levels
         try:
-            return json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+            text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+            return text.encode(errors="backslashreplace")  # which is also JSON's escape for a lone surrogate
         except (RecursionError, ValueError):
             raise Refused(Reason.TOO_LARGE, "a field is nested too deeply, or has too large a number") from None
 

@@ -19,9 +19,10 @@ from sentally.field_paths import Path, parse_path, pass_through_names, pick, pic
 from sentally.messages.columns import Records
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
+from sentally.messages.json_columns import json_values
 from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, MAX_BATCH_RECORDS, MAX_RECORD_BYTES
 from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletion, join_title, review_key
-from sentally.messages.spans import Spans, join_as_arrays
+from sentally.messages.spans import Spans, as_array, join_as_arrays
 from sentally_model import Texts
 
 MAX_PASSING_BYTES = 500_000
@@ -44,6 +45,14 @@ class Reviews:
     def keys(self) -> list[str]:
         """The ids as we compare them."""
         return list(map(str, self.ids))
+
+    def id_columns(self) -> tuple[Spans, Spans]:
+        """Returns the ids as JSON and as plain bytes. Unless one needs an escape, only the quotes differ."""
+        as_json = json_values(self.ids)
+        if b"\\" in as_json.data:
+            return as_json, Spans.of(list(map(str.encode, self.keys)))
+        quoted = as_array(as_json.data)[as_json.starts] == ord('"')
+        return as_json, Spans(as_json.data, as_json.starts + quoted, as_json.ends - quoted)
 
 
 class _Skipped(Exception):

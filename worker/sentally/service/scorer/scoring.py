@@ -18,9 +18,9 @@ from sentally.labellog.served import Served
 from sentally.messages.audit import audit_messages, draw
 from sentally.messages.columns import CHUNK_RECORDS, Records
 from sentally.messages.dead_letters import dead_letter, kept_of_review
-from sentally.messages.predictions import PredictionWriter, explanation_json, id_columns, prediction_keys
+from sentally.messages.predictions import encode_predictions
 from sentally.messages.review_reader import ReviewReader, Reviews
-from sentally.messages.spans import Spans
+from sentally.messages.spans import Spans, join
 from sentally.service.scorer.tally import Tally
 from sentally.settings import Settings
 
@@ -51,7 +51,6 @@ class Scoring:
         self.chunk_records = EXPLAINED_CHUNK_RECORDS if settings.scoring.explain else CHUNK_RECORDS
         self._settings, self._served = settings, served
         self._reader = ReviewReader(settings.reviews)
-        self._writer = PredictionWriter(settings.model.labels)
 
     def score(self, records: Records) -> Scored:
         """Every record gets a prediction or a dead letter, or is skipped. All predictions are of one model version."""
@@ -77,12 +76,18 @@ class Scoring:
         settings, tally = self._settings, scored.tally
         with self._served.reading() as (model, version):
             predicted = model.predict(reviews.texts)
-            explained = model.explain(reviews.texts) if settings.scoring.explain else []
-        explanations = [explanation_json(each) for each in explained]
+            explanations = model.explain(reviews.texts) if settings.scoring.explain else []
         uncertain = predicted.uncertain(settings.scoring.uncertain_below)
-        id_json, ids = id_columns(reviews)
-        values = self._writer.write(reviews, id_json, predicted, uncertain, version, explanations)
-        scored.outputs.append(Messages(settings.topics.predictions, prediction_keys(reviews, ids), values))
+        id_json, ids = reviews.id_columns()
+        values = encode_predictions(
+            predicted,
+            uncertain,
+            ids=id_json,
+            model_version=version,
+            pass_through=reviews.passing,
+            explanations=explanations,
+        )
+        scored.outputs.append(Messages(settings.topics.predictions, _prediction_keys(reviews.records, ids), values))
 
         sampled, doubted = draw(settings.audit, ids, uncertain)
         if len(rows := np.flatnonzero(sampled | doubted)):
@@ -109,3 +114,9 @@ class Scoring:
             keys.append(f"{records.topic}-{partition}-{offset}".encode())
             letters.append(dead_letter(refused, records.topic, partition, offset, **kept))
         return Messages(self._settings.topics.dead_letters, Spans.of(keys), Spans.of(letters))
+
+
+def _prediction_keys(records: Records, ids: Spans) -> Spans:
+    """Returns each review's own Kafka key, or its id if it has none."""
+    keyed = records.has_key
+    return records.keys if keyed.all() else join(records.keys, ids.only(~keyed))
