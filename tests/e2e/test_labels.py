@@ -6,6 +6,7 @@ import random
 import pytest
 
 from sentally.clock import now
+from sentally.service.learner.term import BATCH_RETRACTIONS
 from sentally_model import Model
 from support.worker import eventually
 
@@ -89,8 +90,8 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     assert system.learned()["labels"] == {GOOD: 5, BAD: 10}
 
     worker.stop()
-    for partition in range(3):
-        queued = ({"text": f"queued {partition} {n}", "label": BAD, "labeler": "hasty"} for n in range(1500))
+    for partition, count in enumerate([100, 2 * BATCH_RETRACTIONS + 100, 100]):
+        queued = ({"text": f"queued {partition} {n}", "label": BAD, "labeler": "hasty"} for n in range(count))
         system.feedback(*queued, partition=partition)
     assert "No worker is running" in system.cli("labels", "revoke", "--labeler", "hasty", "--yes")
     worker.start().ready()

@@ -6,6 +6,7 @@ Both happen in this process, with its settings. Nothing is written to the review
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -129,7 +130,7 @@ class Replay:
 
     def _send_once(self, draft: LabelRecord) -> str:
         """A label that an earlier replay sent in vain has a second letter. Returns what became of it."""
-        if any(_came_after(withdrawal, draft) for withdrawal in self._withdrawals):
+        if any(withdrawal.matches(draft) for withdrawal in self._withdrawals):
             return WITHDRAWN
         fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
         key, content = hash((draft.id, draft.labeler)), hash((draft.label, *fields.values()))
@@ -148,7 +149,7 @@ class Replay:
                 for record in (it for it in records if command_of(it) == Command.WITHDRAW):
                     with suppress(Refused):
                         if isinstance(message := self._reader.read(record), Withdrawal):
-                            found.append(message)
+                            found.append(replace(message, sent_at=0))  # in one topic, offsets alone give the order
         return found
 
     @cached_property
@@ -160,13 +161,6 @@ class Replay:
     @cached_property
     def _sender(self) -> FeedbackSender:
         return self._clients.enter_context(open_sender(self._settings))
-
-
-def _came_after(withdrawal: Withdrawal, label: LabelRecord) -> bool:
-    """Whether it would have taken this label back, had the label been learned."""
-    is_named = label.id == withdrawal.id if withdrawal.id else label.labeler == withdrawal.labeler
-    is_earlier = label.partition == withdrawal.partition and label.offset < withdrawal.offset
-    return is_named and is_earlier and label.labeled_at >= (withdrawal.since or 0)
 
 
 @contextmanager

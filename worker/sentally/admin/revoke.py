@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import islice
 
 from sentally.labellog.counting import newest_live
 from sentally.labellog.store import Store
@@ -18,8 +19,8 @@ class Effect:
 
 def rehearse(withdrawal: Withdrawal, scratch: Store) -> Effect:
     """Carries a withdrawal out on a command's own copy of the records."""
-    effect = Effect()
-    while taken := scratch.matching(withdrawal, BATCH_LABELS):
+    effect, matches = Effect(), scratch.matching(withdrawal)
+    while taken := list(islice(matches, BATCH_LABELS)):
         ids = {record.id for record in taken}
         before = scratch.opinions(ids)
         retractions = [record._replace(label=None, text=None) for record in taken]

@@ -33,6 +33,7 @@ CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, labe
 CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
 """
 _ROWS_AT_ONCE = 100
+_PAGE_ROWS = 2000
 _WHOLE = "records JOIN bodies USING (body)"
 _ROOM_TO_GROW = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
 
@@ -76,15 +77,13 @@ class Store:
             found[record.id][record.labeler] = record
         return found
 
-    def matching(self, withdrawal: Withdrawal, limit: int) -> list[LabelRecord]:
-        """The live labels that a withdrawal takes back. Should it be read again one day, later ones are spared."""
-        column, value = ("id", withdrawal.id) if withdrawal.id else ("labeler", withdrawal.labeler)
-        return self._records(
-            f"WHERE {column} = ? AND label IS NOT NULL AND labeled_at >= ? AND partition % ? = ?"
-            " AND (offset < ? OR sent_at < ?) LIMIT ?",  # offsets start over if the feedback topic is recreated
-            *(value, withdrawal.since or 0, withdrawal.partitions, withdrawal.partition),
-            *(withdrawal.offset, withdrawal.sent_at, limit),
-        )
+    def matching(self, withdrawal: Withdrawal) -> Iterator[LabelRecord]:
+        """Yields the live labels that a withdrawal matches. The caller may retract them as it goes."""
+        if withdrawal.id:
+            candidates = iter(self._records("WHERE id = ? AND label IS NOT NULL", withdrawal.id))
+        else:
+            candidates = self._live_labels_by(withdrawal.labeler, withdrawal.since or 0)
+        return filter(withdrawal.matches, candidates)
 
     def newest_audited(self, limit: int) -> list[LabelRecord]:
         return self._records("WHERE audit AND label IS NOT NULL ORDER BY labeled_at DESC LIMIT ?", limit)
@@ -133,6 +132,14 @@ class Store:
             some = rows[first : first + _ROWS_AT_ONCE]
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
             self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
+
+    def _live_labels_by(self, labeler: str | None, since: int) -> Iterator[LabelRecord]:
+        """Reads a page at a time, in the order of the index `live`, and holds no cursor between pages."""
+        key, after = "labeled_at, partition, label, body", [since, -1, "", 0]
+        condition = f"labeler = ? AND label IS NOT NULL AND ({key}) > (?, ?, ?, ?) ORDER BY {key} LIMIT {_PAGE_ROWS}"
+        while rows := self._query(f"SELECT value, {key} FROM {_WHOLE} WHERE {condition}", labeler, *after):
+            yield from (_decode(value) for value, *_ in rows)
+            _, *after = rows[-1]
 
     def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
         """The row and size of each stored record of these reviews, by key."""

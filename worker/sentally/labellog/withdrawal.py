@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from sentally.labellog.records import LabelRecord
+
+_AFTER_EVERYTHING = 2**63 - 1
+
 
 @dataclass(frozen=True)
 class Withdrawal:
-    """Retracts the matching labels that came through its own partition.
+    """Retracts the matching labels that came through its own feedback partition before it.
 
     A command sends one to every partition. Each then comes after whatever was still queued there, whatever the clocks
     say and whichever replica is the learner.
@@ -14,8 +18,19 @@ class Withdrawal:
     id: str | None
     labeler: str | None
     since: int | None
-    partitions: int = 1
-    # Where and when it arrived. The defaults stand for one that comes after everything.
+    partitions: int = 1  # of the feedback topic, when the command ran
+    # These say where and when it arrived. With the defaults, it comes after every label, as a dry run needs.
     partition: int = 0
-    offset: int = 2**63 - 1
-    sent_at: int = 0
+    offset: int = _AFTER_EVERYTHING
+    sent_at: int = _AFTER_EVERYTHING
+
+    def matches(self, label: LabelRecord) -> bool:
+        """Returns whether this retracts the label. A later label never matches, so reading this again does no harm."""
+        is_named = label.id == self.id if self.id else label.labeler == self.labeler
+        return is_named and label.labeled_at >= (self.since or 0) and self._follows(label)
+
+    def _follows(self, label: LabelRecord) -> bool:
+        if label.partition == self.partition and label.offset < self.offset:
+            return True
+        # A feedback topic that was recreated starts its offsets over, and may have fewer partitions.
+        return label.partition % self.partitions == self.partition and label.sent_at < self.sent_at

@@ -1,7 +1,9 @@
 """One learner's time in office, from its fence until the group changes or something fails."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 
 from kafka import ConsumerGroupMetadata, KafkaProducer
 from kafka.consumer.fetcher import ConsumerRecord
@@ -52,6 +54,7 @@ class Term:
         self._topics, self._producer, self._member = settings.topics, producer, member
         self._store, self._texts = replica.store, texts
         self._reader = FeedbackReader(settings)
+        self._to_retract: Iterator[LabelRecord] | None = None  # what is left of the withdrawal under way
         with replica.served.reading() as (served_model, version):
             model = served_model.copy()
         self.version = version  # the store must have reached it before each step
@@ -93,12 +96,14 @@ class Term:
     def _withdraw(self, withdrawal: Withdrawal, record: ConsumerRecord) -> Batch:
         """A large one takes several transactions, and stays at the head of the inbox until the last."""
         place, sent_at = (record.partition, record.offset), withdrawal.sent_at
+        self._to_retract = self._to_retract or self._store.matching(withdrawal)
         drafts = [
             LabelRecord(live.id, live.labeler, None, None, max(sent_at, live.labeled_at + 1), *place, sent_at)
-            for live in self._store.matching(withdrawal, BATCH_RETRACTIONS)
+            for live in islice(self._to_retract, BATCH_RETRACTIONS)
         ]
         if len(drafts) == BATCH_RETRACTIONS:
             return Batch(drafts=drafts)
+        self._to_retract = None
         return Batch({place: record}, drafts, ends_withdrawal=True)
 
     def _commit(self, batch: Batch, decisions: Decisions, inbox: Inbox) -> None:
