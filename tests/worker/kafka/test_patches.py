@@ -1,6 +1,7 @@
 """Tests the fixes to kafka-python on real Kafka."""
 
 import pytest
+from kafka.future import Future
 
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.patches import cap_batches, subscribe
@@ -58,3 +59,13 @@ def test_a_rebalance_for_new_metadata_ends_although_a_poll_times_out_during_it(m
     assert coordinator.rejoining
     eventually(lambda: coordinator._join_task.is_done)
     eventually(lambda: poll(member, 0.2) is not None and not coordinator.rejoining, seconds=5)
+
+
+def test_a_poll_does_not_spin_while_a_heartbeat_is_unanswered(member, monkeypatch):
+    """A slower machine makes fewer turns, and each turn that waits as it should takes a fetch's 20 ms."""
+    coordinator, fetch_records, turns = member._coordinator, member._fetcher.fetch_records, []
+    monkeypatch.setattr(coordinator, "_send_heartbeat_request", lambda: turns.append(None) or Future())
+    eventually(lambda: turns and coordinator.heartbeat.should_heartbeat())
+    monkeypatch.setattr(member._fetcher, "fetch_records", lambda *a, **k: turns.append(None) or fetch_records(*a, **k))
+    poll(member, 0.5)
+    assert len(turns) < 50

@@ -15,7 +15,7 @@ from kafka.errors import (
 from kafka.net.compat import KafkaNetClient
 
 from sentally.kafka.diagnosis import denials_named, diagnosed, silence_explained
-from sentally.kafka.patches import cap_batches, drain_before_fetching
+from sentally.kafka.patches import cap_batches, drain_before_fetching, ignore_heartbeat_deadline
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -67,6 +67,7 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
     cap_batches(consumer)
     drain_before_fetching(consumer)
+    ignore_heartbeat_deadline(consumer)
     try:
         with denials_named():
             yield consumer

@@ -3,6 +3,7 @@
 These use private names of the client, so pyproject.toml pins its version. `batches/hooks.py` has the only others.
 """
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -77,6 +78,15 @@ def drain_before_fetching(consumer: Any) -> None:
         return [] if fetcher._completed_fetches else await send_fetches()
 
     fetcher._send_fetches_async = unless_one_waits
+
+
+def ignore_heartbeat_deadline(consumer: Any) -> None:
+    """Lets a poll wait for its whole timeout. Heartbeats do not need it, as the network thread sends them.
+
+    The client ends each wait when a heartbeat is due. While the broker does not answer, one is always due, so `poll()`
+    spins. Each turn leaves a callback on the pending fetch, which adds up to some 20 MB a second.
+    """
+    consumer._coordinator.time_to_next_poll = lambda: math.inf
 
 
 def cap_batches(consumer: Any) -> None:

@@ -21,6 +21,7 @@ from sentally.settings import Settings
 INDEX_FILE = "reviews.db"
 TURN_SECONDS = 1  # how long indexing may keep the learner from polling
 BEHIND_RECORDS = 5000
+POLL_SECONDS = 0.05
 
 
 class ReviewTexts:
@@ -32,6 +33,7 @@ class ReviewTexts:
         self._clients = ExitStack()
         self._opened: tuple[Indexer, KafkaConsumer] | None = None
         self._ends: Offsets | None = None  # where the topic ended when the waiting labels were first seen
+        self._is_behind = False
 
     def complete(self, drafts: list[LabelRecord]) -> list[LabelRecord] | None:
         """Gives each label its review's text as it was at the label's time, if the topic still has it.
@@ -50,13 +52,18 @@ class ReviewTexts:
         return [it._replace(text=texts.get(place)) if (place := places.get(it.order)) else it for it in drafts]
 
     def keep_up(self) -> bool:
-        """Indexes what has arrived, without waiting. Says whether much is left."""
-        with self._mending():
-            return self._opened is not None and self._opened[0].advance(0) > BEHIND_RECORDS
+        """Indexes what has arrived, and returns whether much is left.
+
+        Waits for records only while it is behind. The caller then polls without waiting, and would spin in an outage.
+        """
+        if self._opened:
+            with self._mending():
+                self._is_behind = self._opened[0].advance(POLL_SECONDS if self._is_behind else 0) > BEHIND_RECORDS
+        return self._is_behind
 
     def close(self) -> None:
         self._clients.close()
-        self._opened = self._ends = None
+        self._opened, self._ends, self._is_behind = None, None, False
 
     def _texts(self, records: dict[Place, ConsumerRecord]) -> dict[Place, str]:
         if not records:
@@ -78,7 +85,7 @@ class ReviewTexts:
         while not self._opened[0].has_reached(self._ends):
             if time.monotonic() > deadline:
                 return None
-            self._opened[0].advance(0.05)
+            self._opened[0].advance(POLL_SECONDS)
         self._ends = None
         return self._opened
 
