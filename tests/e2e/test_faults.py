@@ -14,7 +14,7 @@ LONG_ROUNDS = 3
 
 
 @pytest.mark.timeout(3600)
-@pytest.mark.parametrize("delivery", ["exactly-once", pytest.param("at-least-once", marks=pytest.mark.long)])
+@pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request, delivery):
     seed, rounds = request.config.option.seed, LONG_ROUNDS if request.config.option.long else 1
     with open_drill(own_broker.address, tmp_path, delivery, seed=seed, broker=own_broker) as drill:
