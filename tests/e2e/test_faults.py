@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support import sabotage
-from support.drill import PATIENCE, open_drill
+from support.drill import open_drill
 from support.sabotage import HAUNTED, sabotaged
 from support.worker import eventually
 
@@ -33,7 +33,7 @@ def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_pa
         drill.scale(1, sabotaged(sabotage.commits_before_delivery))
         drill.steady.review(HAUNTED, "Committed, and never delivered.")
         drill.steady.flush()
-        eventually(lambda: drill.replicas[0].frozen, PATIENCE, "the scorer freezes")
+        eventually(lambda: drill.replicas[0].frozen, what="the scorer freezes")
         drill.replicas.pop().kill()
         drill.scale(1)
         with pytest.raises(AssertionError, match="reviews have no answer"):
@@ -43,18 +43,18 @@ def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_pa
 def wake_a_zombie_after_its_label_is_retracted(drill, *flaws):
     steady = drill.steady
     drill.scale(1, sabotaged(*flaws))
-    zombie = drill.system.learner(PATIENCE)
+    zombie = drill.system.learner()
     steady.review(HAUNTED, "Dead and buried.")
     steady.label(HAUNTED, "ann", "positive", "Dead and buried.")
     steady.flush()
-    eventually(lambda: zombie.frozen, PATIENCE, "the learner freezes")
+    eventually(lambda: zombie.frozen, what="the learner freezes")
     steady.label(HAUNTED, "ann", None)
     steady.flush()
     drill.replicas.append(drill.system.worker())
     drill.at_work()
 
     zombie.send_signal(signal.SIGCONT)
-    eventually(lambda: zombie.metric("sentally_loop_failures_total", loop="learner"), PATIENCE, "it tries to commit")
+    eventually(lambda: zombie.metric("sentally_loop_failures_total", loop="learner"), what="it tries to commit")
 
 
 @pytest.mark.parametrize(

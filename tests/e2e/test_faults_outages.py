@@ -12,13 +12,14 @@ import pytest
 from confluent_kafka import Producer
 from kafka.protocol.admin.client_quotas import AlterClientQuotasRequest
 
-from support.drill import PATIENCE, open_drill
-from support.worker import Deployment, eventually
+from support.drill import open_drill
+from support.worker import TIMEOUT_SECONDS, Deployment, eventually
 
 pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"), pytest.mark.timeout(3600)]
 
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
+QUOTA_BYTES_PER_SECOND = 250_000
 UNSWEPT_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
 
 
@@ -46,7 +47,7 @@ def flood(system, numbers, words=10):
     text = "not bad at all " * (words // 4)
     for number in numbers:
         producer.produce(system.topics.reviews, orjson.dumps({"id": number, "text": f"{text} word{number}"}))
-    assert producer.flush(PATIENCE) == 0
+    assert producer.flush(TIMEOUT_SECONDS) == 0
 
 
 def throttle_writes(system, bytes_per_second):
@@ -63,26 +64,29 @@ def throttle_writes(system, bytes_per_second):
 
 
 def assert_live_but_not_ready(worker):
-    eventually(lambda: worker.status()["problem"] == "Kafka does not answer", PATIENCE)
+    eventually(lambda: worker.status()["problem"] == "Kafka does not answer")
     assert (worker.get("/healthz")[0], worker.get("/readyz")[0]) == (200, 503)
 
 
 def test_behind_a_frozen_broker_memory_stays_flat_and_sigterm_ends_in_time(own_broker, tmp_path):
-    warm_up, reviews = 200_000, 1_500_000
+    """A quota keeps the backlog from being scored before the freeze, however fast the machine is."""
+    warm_up, reviews = 200_000, 1_200_000
     with Deployment(own_broker.address, tmp_path) as system:
-        flood(system, range(reviews))
         worker = system.worker().ready()
-        system.learner()  # by then, and after so many reviews, every table of fixed size is there
-        eventually(lambda: worker.metric("sentally_predictions_total") > warm_up, PATIENCE)
+        system.learner()
+        flood(system, range(warm_up))
+        system.drained(system.settings.kafka.group, system.topics.reviews)
+        before, predictions = usage(worker), system.cluster.require(system.topics.predictions)  # all tables exist now
+        throttle_writes(system, QUOTA_BYTES_PER_SECOND)
+        flood(system, range(warm_up, reviews))
+        eventually(lambda: sum(system.cluster.ends(predictions).values()) > warm_up)
         os.kill(own_broker.pid, signal.SIGSTOP)
         try:
-            before = usage(worker)
             assert_live_but_not_ready(worker)
-            assert worker.metric("sentally_predictions_total") < reviews, "the backlog was too small to show anything"
+            assert worker.metric("sentally_predictions_total") < reviews / 2, "the quota had no effect"
             assert usage(worker).megabytes < before.megabytes + SLACK_MEGABYTES
-            began = time.monotonic()
-            worker.stop()
-            assert time.monotonic() - began < GRACE_SECONDS
+            worker.send_signal(signal.SIGTERM)
+            assert worker.exit_status(GRACE_SECONDS) == 0
         finally:
             os.kill(own_broker.pid, signal.SIGCONT)
 
@@ -93,15 +97,14 @@ def test_behind_a_slow_broker_memory_stays_flat_and_scoring_goes_on(own_broker, 
     """Reviews can be read hundreds of times faster than their predictions can be written."""
     with Deployment(own_broker.address, tmp_path, kafka={"delivery": delivery}) as system:
         flood(system, range(1_000_000))
-        throttle_writes(system, 250_000)
-        worker, scored, megabytes = system.worker().ready(), [0], []
-        for _ in range(4):
-            time.sleep(20)
-            scored.append(worker.metric("sentally_predictions_total"))
+        throttle_writes(system, QUOTA_BYTES_PER_SECOND)
+        worker, megabytes = system.worker().ready(), []
+        system.learner()
+        for goal in (40_000, 70_000, 100_000, 130_000):
+            eventually(lambda goal=goal: worker.metric("sentally_predictions_total") > goal, what="scoring goes on")
             megabytes.append(usage(worker).megabytes)
-        print(f"scored {scored}, MB {megabytes}")
-        assert scored[-1] - scored[1] > 30_000  # a third of what the quota allows
-        assert scored[-1] < 500_000, "the quota had no effect"
+        print(f"MB {megabytes}")
+        assert worker.metric("sentally_predictions_total") < 500_000, "the quota had no effect"
         assert max(megabytes) < megabytes[0] + SLACK_MEGABYTES
 
 
@@ -142,7 +145,7 @@ def test_memory_stays_flat_over_ten_million_reviews(own_broker, tmp_path):
         worker, megabytes = system.worker().ready(), []
         for first in range(0, 10 * step, step):
             flood(system, range(first, first + step))
-            system.drained(system.settings.kafka.group, system.topics.reviews, PATIENCE)
+            system.drained(system.settings.kafka.group, system.topics.reviews)
             megabytes.append(usage(worker).megabytes)
         print(f"MB after each million: {megabytes}")
         assert eventually(lambda: worker.metric("sentally_predictions_total") == 10 * step)
@@ -161,7 +164,7 @@ def test_feedback_that_decompresses_past_the_cap_is_refused_unread_and_learning_
     for _ in range(150):
         producer.produce(system.topics.feedback, b" " * 900_000, partition=0)
     producer.list_topics(system.topics.feedback, 60)
-    assert producer.flush(PATIENCE) == 0
+    assert producer.flush(TIMEOUT_SECONDS) == 0
     system.feedback({"text": "after", "label": "positive"})
 
     assert system.learned()["labels"] == {"negative": 0, "positive": 2}

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from support.drill import PATIENCE, open_drill
+from support.drill import open_drill
 from support.worker import eventually
 
 
@@ -53,7 +53,7 @@ def files_limited(worker):
 
 def scores_more(worker):
     scored = worker.metric("sentally_predictions_total")
-    return eventually(lambda: worker.metric("sentally_predictions_total") > scored + 100, PATIENCE, "it scores")
+    return eventually(lambda: worker.metric("sentally_predictions_total") > scored + 100, what="it scores")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs tmpfs or prlimit")
@@ -67,8 +67,8 @@ def test_on_a_full_disk_scoring_goes_on_and_another_replica_learns(bootstrap, tm
         assert drill.system.learner() is cramped
 
         with no_room(cramped):
-            eventually(lambda: cramped.metric("sentally_model_stale"), PATIENCE, "the model is marked stale")
-            eventually(lambda: drill.replicas[1].metric("sentally_learner"), PATIENCE, "the other takes over")
+            eventually(lambda: cramped.metric("sentally_model_stale"), what="the model is marked stale")
+            eventually(lambda: drill.replicas[1].metric("sentally_learner"), what="the other takes over")
             stuck_at = cramped.status()["model_version"]
             drill.at_work()
             assert scores_more(cramped)
@@ -85,5 +85,5 @@ def test_a_state_folder_removed_under_a_running_worker_is_rebuilt(bootstrap, tmp
         drill.begin()
         (worker,) = drill.replicas
         shutil.rmtree(worker.state_dir.rename(tmp_path / "removed"))
-        eventually(lambda: worker.log().count("caught up") == 2, PATIENCE, "the follower starts over")
+        eventually(lambda: worker.log().count("caught up") == 2, what="the follower starts over")
         assert drill.check() == 0

@@ -40,7 +40,7 @@ def test_a_label_record_from_a_newer_release_is_refused(deploy):
     system = deploy()
     create_outputs(system.cluster, system.topics)
     system.send(system.topics.labels, [{"format": 2}], key=b"any")
-    assert "from a newer release" in system.worker().refusal(120)
+    assert "from a newer release" in system.worker().refusal()
 
 
 def test_a_recreated_label_log_is_refused_and_the_state_restores_it(deploy):

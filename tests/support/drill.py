@@ -14,7 +14,6 @@ from sentally.kafka.transactions import TRANSACTION_SECONDS
 from support.steady import Steady
 from support.worker import SENTALLY, Deployment, eventually
 
-PATIENCE = 120
 SESSION_SECONDS = 3
 READABLE_SECONDS = 4 * TRANSACTION_SECONDS  # a killed scorer's transaction stays open until it times out
 COMPACT_AT_ONCE = {"segment.ms": "500", "max.compaction.lag.ms": "500", "min.cleanable.dirty.ratio": "0.01"}
@@ -63,7 +62,7 @@ class Drill:
         self._restart(self._random.choice(self.replicas))
 
     def kill_the_learner(self):
-        self._restart(self.system.learner(PATIENCE))
+        self._restart(self.system.learner())
 
     def delete_a_state(self):
         self._restart(self._random.choice(self.replicas), shutil.rmtree)
@@ -77,7 +76,7 @@ class Drill:
 
     def freeze_a_replica(self):
         """The learner, which also scores, until the others have taken over both jobs."""
-        frozen = self.system.learner(PATIENCE)
+        frozen = self.system.learner()
         frozen.send_signal(signal.SIGSTOP)
         self.at_work()
         frozen.send_signal(signal.SIGCONT)
@@ -85,7 +84,7 @@ class Drill:
     def restart_the_broker(self):
         self._random.choice([self.broker.kill, self.broker.stop])()
         for replica in self.replicas:
-            eventually(lambda it=replica: it.get("/readyz")[0] == 503, PATIENCE, "not ready in an outage")
+            eventually(lambda it=replica: it.get("/readyz")[0] == 503, what="not ready in an outage")
             assert replica.get("/healthz")[0] == 200
         self.broker.start()
 
@@ -102,18 +101,18 @@ class Drill:
 
         self.system.cluster.configure(self.topics.labels, COMPACT_AT_ONCE)
         before = offsets()
-        eventually(lambda: before - offsets(), PATIENCE, "the cleaner removes a record")
+        eventually(lambda: before - offsets(), what="the cleaner removes a record")
 
     def at_work(self):
         """Waits until all that was sent so far is scored and learned."""
-        self.system.drained(self.system.settings.kafka.group, self.topics.reviews, PATIENCE)
-        self.system.drained(self.topics.learner_group, self.topics.feedback, PATIENCE)
+        self.system.drained(self.system.settings.kafka.group, self.topics.reviews)
+        self.system.drained(self.topics.learner_group, self.topics.feedback)
 
     def recovered(self):
         """Waits until every replica is ready and owns a partition, and the backlog is gone."""
         for replica in self.replicas:
             replica.ready()
-            eventually(partial(replica.series, "sentally_lag_records", topic=self.topics.reviews), PATIENCE)
+            eventually(partial(replica.series, "sentally_lag_records", topic=self.topics.reviews))
         self.at_work()
 
     def check(self, exactly_once=False):
@@ -142,7 +141,7 @@ class Drill:
         return repeats
 
     def _check_labels(self, letters):
-        steady, status = self.steady, self.system.learned(PATIENCE)
+        steady, status = self.steady, self.system.learned()
         last = {record.key: json.loads(record.value) for record in self.system.records(self.topics.labels)}
         live = {(it["id"], it["labeler"]): (it["label"], it["text"]) for it in last.values() if it.get("label")}
         expected = {key: (label, steady.texts[key[0]]) for key, (_, label) in steady.opinions.items() if label}

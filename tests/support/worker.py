@@ -28,11 +28,11 @@ from sentally.kafka.transactions import acknowledged
 from sentally.settings import Settings, Topics
 
 SENTALLY = (sys.executable, "-m", "sentally")
-START_SECONDS = 120  # the first start on a machine compiles the loops
+TIMEOUT_SECONDS = 120  # only a failing test waits this long; the first start on a machine compiles the loops
 LOCAL_HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def eventually(check, seconds=30, what=None):
+def eventually(check, seconds=TIMEOUT_SECONDS, what=None):
     """Returns the first true result of `check`."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
@@ -103,7 +103,7 @@ class Worker:
     def metric(self, name, **labels):
         return sum(self.series(name, **labels))
 
-    def ready(self, seconds=START_SECONDS):
+    def ready(self, seconds=TIMEOUT_SECONDS):
         def answers():
             assert self.process.running, self.process.output()
             return self.get("/readyz")[0] == 200
@@ -126,7 +126,7 @@ class Worker:
         eventually(lambda: not self.process.running, seconds, "the worker exits")
         return self.process.wait()
 
-    def refusal(self, seconds=30):
+    def refusal(self, seconds=TIMEOUT_SECONDS):
         """The message with which it refuses to run."""
         assert self.exit_status(seconds) == 1, self.process.output()
         return re.search(r"^error: (.*)", self.process.output(), re.MULTILINE)[1]
@@ -202,7 +202,7 @@ class Deployment:
             batches = read_between(consumer, starts or self.cluster.starts(topic), self.cluster.ends(topic))
             return [record for batch in batches for record in batch]
 
-    def read(self, name, at_least=0, seconds=60):
+    def read(self, name, at_least=0, seconds=TIMEOUT_SECONDS):
         """The same as JSON, once there is that much."""
         found = []
 
@@ -213,7 +213,7 @@ class Deployment:
         eventually(enough, seconds, f"{at_least} records in {name}")
         return [json.loads(record.value) for record in found]
 
-    def drained(self, group, name, seconds=60):
+    def drained(self, group, name, seconds=TIMEOUT_SECONDS):
         ends = self.cluster.ends(self.cluster.require(name))
         eventually(lambda: not self.cluster.backlog(group, ends), seconds, f"{group} has read {name}")
 
@@ -225,7 +225,7 @@ class Deployment:
             last = read_between(consumer, {it: max(end - 50, 0) for it, end in ends.items()}, ends)
             return max((batch[-1].offset + 1 for batch in last), default=0)
 
-    def learned(self, seconds=60):
+    def learned(self, seconds=TIMEOUT_SECONDS):
         """Waits until the running workers have applied all feedback so far, and gives the status that they share."""
         self.drained(self.topics.learner_group, self.topics.feedback, seconds)
         needed = self.log_version()
@@ -239,7 +239,7 @@ class Deployment:
         assert all(status["model_fingerprint"] == first["model_fingerprint"] for status in others)
         return first
 
-    def learner(self, seconds=30):
+    def learner(self, seconds=TIMEOUT_SECONDS):
         def leading():
             return next((it for it in self.workers if it.process.running and it.metric("sentally_learner")), None)
 

@@ -1,4 +1,4 @@
-import time
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,34 +8,32 @@ from sentally.errors import NewerFormat
 from sentally.kafka.clients import open_admin, open_consumer
 from sentally.labeling.queue import open_queue
 from support.audit import AuditTopics, audit_reviews
+from support.worker import TIMEOUT_SECONDS, eventually
 
 
 def next_review(queue):
-    for _ in range(50):
-        if review := queue.current():
-            return review
-    raise AssertionError("the queue stayed empty")
+    return eventually(queue.current, what="the queue gives a review")
 
 
 @pytest.mark.parametrize("partitions", [1, 3])
 def test_labelers_racing_for_the_queue_get_each_review_exactly_once(bootstrap, partitions):
     topics = AuditTopics(bootstrap, partitions)
     topics.offer(*audit_reviews(15))
-    done, deadline = [], time.monotonic() + 60
+    done, all_hold_a_review = [], threading.Barrier(3, timeout=TIMEOUT_SECONDS)
 
     def work(labeler):
         with open_queue(topics.settings, labeler) as queue:
-            while len(done) < 15 and time.monotonic() < deadline:
-                if review := queue.current():
-                    time.sleep(0.1)
-                    queue.finish()
-                    done.append((labeler, review.id))
+            next_review(queue)
+            all_hold_a_review.wait()
+            while eventually(lambda: queue.current() or len(done) >= 15) is not True:
+                done.append((labeler, queue.current().id))
+                queue.finish()
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, ["first", "second", "third"]))
 
     assert sorted(id_ for _, id_ in done) == sorted(review["id"] for review in audit_reviews(15))
-    assert len({labeler for labeler, _ in done}) > 1
+    assert len({labeler for labeler, _ in done}) == 3
 
 
 def test_a_labeler_who_pauses_keeps_their_review_and_holds_nobody_up(bootstrap):
@@ -49,7 +47,8 @@ def test_a_labeler_who_pauses_keeps_their_review_and_holds_nobody_up(bootstrap):
         assert slow.current().id == "r0"
         slow.finish()
         assert next_review(slow).id == "r3"
-        assert (quick.current(), quick.waiting()) == (None, 0)
+        eventually(lambda: quick.waiting() == 0)  # a transaction's offsets show just after its commit
+        assert quick.current() is None
 
 
 def test_held_reviews_come_back_in_order_after_a_restart(bootstrap):

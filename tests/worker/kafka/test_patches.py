@@ -58,7 +58,7 @@ def test_a_rebalance_for_new_metadata_ends_although_a_poll_times_out_during_it(m
     coordinator.ensure_active_group(timeout_ms=1)
     assert coordinator.rejoining
     eventually(lambda: coordinator._join_task.is_done)
-    eventually(lambda: poll(member, 0.2) is not None and not coordinator.rejoining, seconds=5)
+    eventually(lambda: poll(member, 0.2) is not None and not coordinator.rejoining)
 
 
 def test_a_poll_does_not_spin_while_a_heartbeat_is_unanswered(member, monkeypatch):

@@ -18,11 +18,12 @@ from sentally.kafka.topics import create_outputs
 from sentally.labellog.served import Served
 from sentally.messages.spans import Spans
 from sentally.service.scorer import outbox
+from sentally.service.scorer.delivery import ExactlyOnce
 from sentally.service.scorer.loop import Scorer
 from sentally.service.scorer.rescore import rescore
 from sentally.service.scorer.scoring import Scoring
 from sentally_model import Model
-from support.worker import Deployment, eventually
+from support.worker import TIMEOUT_SECONDS, Deployment, eventually
 
 SERVED = Served(Model(), version=5)
 DELIVERIES = ("at-least-once", "exactly-once")
@@ -31,7 +32,7 @@ DELIVERIES = ("at-least-once", "exactly-once")
 @pytest.fixture
 def deploy(bootstrap, tmp_path, caplog):
     def deploy(**sections):
-        sections["kafka"] = {"session_timeout_seconds": 3} | sections.get("kafka", {})
+        sections["kafka"] = {"session_timeout_seconds": TIMEOUT_SECONDS} | sections.get("kafka", {})  # no eviction
         deployment = stack.enter_context(Deployment(bootstrap, tmp_path, **sections))
         create_outputs(deployment.cluster, deployment.topics)
         return deployment
@@ -49,7 +50,7 @@ def scoring(deployment):
         yield scorer
     finally:
         scorer.stopping.set()
-        assert scorer.join(30)
+        assert scorer.join(TIMEOUT_SECONDS)
     assert not scorer.fatal
 
 
@@ -90,13 +91,13 @@ def test_reviews_become_predictions_dead_letters_audit_messages_and_metrics(depl
         ("unknown_words_total", {}, 2),
         ("audit_reviews_total", {"kind": "sample"}, 3),
         ("confidence_count", {}, 3),
-        ("prediction_delay_seconds_bucket", {"le": "60.0"}, 0),
-        ("prediction_delay_seconds_bucket", {"le": "300.0"}, 3),
+        ("prediction_delay_seconds_bucket", {"le": "300.0"}, 0),
+        ("prediction_delay_seconds_bucket", {"le": "1800.0"}, 3),
     ]
     before = [metric(name, **labels) for name, labels, _ in expected]
     texts = ("great lovely", "awful horrible", "zxqv blorf")
     reviews = ({"id": text, "text": text} for text in texts)
-    deployment.review(*reviews, b"{", None, key=b"k", timestamp_ms=int(time.time() - 100) * 1000)
+    deployment.review(*reviews, b"{", None, key=b"k", timestamp_ms=int(time.time() - 400) * 1000)
     with scoring(deployment):
         assert predicted_ids(deployment) == list(texts)
     assert [
@@ -159,44 +160,63 @@ def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exac
 def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(deploy, monkeypatch):
     monkeypatch.setattr(outbox, "MAX_BYTES_IN_FLIGHT", 20_000)
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 100)
-    deployment, scored, score = deploy(partitions=1), [], Scoring.score
-    monkeypatch.setattr(Scoring, "score", lambda self, records: scored.append(len(records)) or score(self, records))
+    deployment, offsets, awaited, score = deploy(partitions=1), set(), [], Scoring.score
+
+    def note_offsets(self, records):
+        offsets.update(records.rows["offset"].tolist())
+        return score(self, records)
+
+    monkeypatch.setattr(Scoring, "score", note_offsets)
     send_reviews(deployment, [0])
     with scoring(deployment):
         eventually(lambda: committed(deployment) == 1)
+        monkeypatch.setattr(
+            outbox, "acknowledged", lambda sent: awaited.extend(sent) or transactions.acknowledged(sent)
+        )
+        failures = metric("loop_failures_total", loop="scorer")
         deployment.admin.delete_topics([deployment.topics.predictions])
         eventually(lambda: not deployment.cluster.describe(deployment.topics.predictions))
         send_reviews(deployment, range(1, 3000))
-        eventually(lambda: sum(scored) > 100)
-        time.sleep(0.6)
-        assert (sum(scored) < 400, committed(deployment)) == (True, 1)
+        # It cannot send at all if its producer has already learned that the topic is gone.
+        eventually(lambda: awaited or metric("loop_failures_total", loop="scorer") > failures)
+        assert (0 < max(offsets) < 400, committed(deployment)) == (True, 1)
         create_outputs(deployment.cluster, deployment.topics)
         assert set(predicted_ids(deployment)) == set(range(1, 3000))
 
 
-def test_a_poll_that_takes_longer_than_a_transaction_is_committed_in_parts(deploy, monkeypatch):
+def test_a_poll_that_takes_longer_than_its_round_is_committed_in_parts(deploy, monkeypatch):
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 10)
     deployment, score = deploy(partitions=1, kafka={"delivery": "exactly-once"}), Scoring.score
-    send_reviews(deployment, range(2000))
-    with monkeypatch.context() as slowly:
-        slowly.setattr(Scoring, "score", lambda self, records: time.sleep(0.1) or score(self, records))
-        with scoring(deployment):
-            eventually(lambda: committed(deployment), seconds=transactions.TRANSACTION_SECONDS)
-    assert committed(deployment) < 2000
+    may_finish = threading.Event()
+
+    def score_slowly(self, records):
+        if 10 in records.rows["offset"]:
+            time.sleep(3 * ExactlyOnce.round_seconds)
+        if 20 in records.rows["offset"]:
+            may_finish.wait(2 * TIMEOUT_SECONDS)
+        return score(self, records)
+
+    monkeypatch.setattr(Scoring, "score", score_slowly)
+    send_reviews(deployment, range(30))  # in one batch, and so in one poll
     with scoring(deployment):
-        assert predicted_ids(deployment) == list(range(2000))
+        try:
+            eventually(lambda: committed(deployment) == 20)
+        finally:
+            may_finish.set()
+        assert predicted_ids(deployment) == list(range(30))
 
 
 def test_added_partitions_are_read_and_written(deploy, monkeypatch):
     monkeypatch.setattr(clients, "METADATA_SECONDS", 0.2)
-    deployment = deploy(partitions=1)
+    deployment, producers = deploy(partitions=1), []
+    monkeypatch.setattr(outbox, "send", lambda producer, *rest: producers.append(producer) or send(producer, *rest))
     topics, key = deployment.topics, next(k for k in (b"a", b"b", b"c", b"d") if (murmur2(k) & 0x7FFFFFFF) % 3)
     with scoring(deployment):
         deployment.review({"id": "old", "text": "fine"}, key=key)
         assert predicted_ids(deployment) == ["old"]
         deployment.admin.create_partitions({topics.reviews: 2, topics.predictions: 3})
         eventually(lambda: len(deployment.producer.partitions_for(topics.reviews)) == 2)
-        time.sleep(0.5)  # for the scorer's producer to see them too
+        eventually(lambda: len(producers[-1].partitions_for(topics.predictions)) == 3)
         deployment.review({"id": "new", "text": "fine"}, key=key, partition=1)
         assert predicted_ids(deployment) == ["old", "new"]
         eventually(
