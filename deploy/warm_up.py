@@ -1,7 +1,7 @@
 """Runs every compiled loop of the worker, so that the image's build leaves them in numba's cache."""
 
 from sentally.labellog.served import Served
-from sentally.service.learner import judge
+from sentally.service.learner import resolver
 from sentally.service.scorer.scoring import Scoring
 from sentally.settings import Settings
 from sentally_model import Model
@@ -9,5 +9,5 @@ from sentally_model import Model
 settings = Settings.model_validate({"scoring": {"explain": True}})
 model = Model(settings.model, spellings=False)
 Scoring(settings, Served(model)).warm_up()
-judge.warm_up(settings.model)
+resolver.warm_up(settings.model)
 model.fingerprint()

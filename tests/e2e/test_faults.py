@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from support import sabotage
+from support import injected_bugs
 from support.drill import open_drill
-from support.sabotage import HAUNTED, sabotaged
+from support.injected_bugs import HAUNTED, sabotaged
 from support.worker import eventually
 
 LONG_ROUNDS = 3
@@ -30,7 +30,7 @@ def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request,
 
 def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
-        drill.scale(1, sabotaged(sabotage.commits_before_delivery))
+        drill.scale(1, sabotaged(injected_bugs.commits_before_delivery))
         drill.steady.review(HAUNTED, "Committed, and never delivered.")
         drill.steady.flush()
         eventually(lambda: drill.replicas[0].frozen, what="the scorer freezes")
@@ -59,7 +59,10 @@ def wake_a_zombie_after_its_label_is_retracted(drill, *flaws):
 
 @pytest.mark.parametrize(
     "freeze",
-    [sabotage.freezes_before_it_writes, pytest.param(sabotage.freezes_before_it_commits, marks=pytest.mark.long)],
+    [
+        injected_bugs.freezes_before_it_writes,
+        pytest.param(injected_bugs.freezes_before_it_commits, marks=pytest.mark.long),
+    ],
 )
 def test_a_learner_that_wakes_from_a_freeze_cannot_revive_a_retracted_label(bootstrap, tmp_path, freeze):
     with open_drill(bootstrap, tmp_path) as drill:
@@ -69,6 +72,8 @@ def test_a_learner_that_wakes_from_a_freeze_cannot_revive_a_retracted_label(boot
 
 def test_a_learner_without_its_fence_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
-        wake_a_zombie_after_its_label_is_retracted(drill, sabotage.freezes_before_it_writes, sabotage.has_no_fence)
+        wake_a_zombie_after_its_label_is_retracted(
+            drill, injected_bugs.freezes_before_it_writes, injected_bugs.has_no_fence
+        )
         with pytest.raises(AssertionError, match=f"the live labels are wrong.*{HAUNTED}"):
             drill.check()

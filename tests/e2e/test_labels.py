@@ -6,7 +6,7 @@ import random
 import pytest
 
 from sentally.clock import now
-from sentally.service.learner.term import BATCH_RETRACTIONS
+from sentally.service.learner.processor import BATCH_RETRACTIONS
 from sentally_model import Model
 from support.worker import eventually
 

@@ -9,9 +9,9 @@ from collections import Counter
 from contextlib import contextmanager
 from functools import partial
 
-from sentally.admin.current import read_log
+from sentally.admin.local_replica import read_log
 from sentally.kafka.transactions import TRANSACTION_SECONDS
-from support.steady import Steady
+from support.traffic import Steady
 from support.worker import SENTALLY, Deployment, eventually
 
 SESSION_SECONDS = 3

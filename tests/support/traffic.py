@@ -1,42 +1,108 @@
-"""Topics of a test's own, with kafka-python's stock clients to fill and to read them."""
+"""Seeded, steady reviews and feedback, and a plain record of what has to come of them."""
 
-import uuid
+import json
+import random
+import threading
+from collections import Counter
+from functools import partial
 
-from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
+from confluent_kafka import Producer
+
+WORDS = "good bad not very fine awful zorbly flumpy cheap but great slow lovely broken again never :) 👍".split()  # noqa: SIM905
+LABELERS = ("ann", "bo", "cy")
+TICK_SECONDS, MOST_TICKS = 0.05, 50_000
+REVIEWS_IN_A_TICK, LABELS_IN_A_TICK = 10, 2
+MOST_LABELS = 200_000
+EPOCH = 1_500_000_000_000
 
 
-class Traffic:
-    def __init__(self, bootstrap):
-        self.bootstrap = bootstrap
-        self.admin = KafkaAdminClient(bootstrap_servers=bootstrap)
-        self._topics = []
+class Steady:
+    """Sends through another client than the worker's, which rides out a broker's restart and repeats nothing."""
 
-    def close(self):
-        self.admin.delete_topics(self._topics)
-        self.admin.close()
+    def __init__(self, bootstrap, topics, seed):
+        self.texts = {}  # of the sound reviews that the broker has, by id
+        self.opinions = {}  # (review, labeler): (time, label)
+        self.refused = {topics.reviews: set(), topics.feedback: set()}  # the places of the bad records
+        self._topics, self._random = topics, random.Random(seed)
+        self._ids, self._labelled, self._errors = [], [], []
+        self._reviews_sent = self._labels_sent = 0
+        patient = {"enable.idempotence": True, "message.timeout.ms": 600_000, "reconnect.backoff.max.ms": 500}
+        self._producer = Producer(
+            {"bootstrap.servers": bootstrap, "topic.metadata.refresh.interval.ms": 500, "log_level": 0} | patient
+        )
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
 
-    def topic(self, partitions=1, **configs):
-        self._topics.append(name := f"test-{uuid.uuid4().hex[:12]}")
-        configs = {key.replace("_", "."): str(value) for key, value in configs.items()}
-        layout = {"num_partitions": partitions, "replication_factor": 1, "configs": configs}
-        self.admin.create_topics({name: layout}, wait_for_metadata=True)
-        return name
+    def start(self):
+        self._thread.start()
 
-    def producer(self, **options):
-        return KafkaProducer(bootstrap_servers=self.bootstrap, retry_backoff_ms=10, **options)
+    def stop(self):
+        self._stopping.set()
+        if self._thread.is_alive():
+            self._thread.join()
 
-    def partitions(self, topic):
-        [described] = self.admin.describe_topics([topic])
-        return [TopicPartition(topic, index) for index in range(len(described["partitions"]))]
+    def flush(self):
+        assert self._producer.flush(120) == 0
+        assert not self._errors
 
-    def records(self, topic, start=0):
-        """Everything committed so far, by partition and offset."""
-        options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "fetch_max_wait_ms": 20}
-        with KafkaConsumer(bootstrap_servers=self.bootstrap, retry_backoff_ms=10, **options) as consumer:
-            consumer.assign(partitions := self.partitions(topic))
-            ends, records = consumer.end_offsets(partitions), []
-            for partition in partitions:
-                consumer.seek(partition, start)
-            while any(consumer.position(partition) < end for partition, end in ends.items()):
-                records += [record for some in consumer.poll(20, 100_000).values() for record in some]
-        return sorted(records, key=lambda record: (record.partition, record.offset))
+    def label(self, review, labeler, label, text=None, late=0):
+        """Each label has a time of its own. A late one is dated before that many others."""
+        self._labels_sent += 1
+        at = EPOCH + (self._labels_sent - late) * MOST_LABELS + self._labels_sent
+        if at > self.opinions.get((review, labeler), (0, None))[0]:
+            self.opinions[review, labeler] = at, label
+        message = {"id": review, "labeler": labeler, "label": label, "labeled_at": at, "text": text}
+        self._send(self._topics.feedback, json.dumps(message | {"audit": self._random.random() < 0.2}))
+
+    def review(self, review, text):
+        def arrived(_):
+            self.texts[review] = text
+            self._ids.append(review)
+
+        self._send(self._topics.reviews, json.dumps({"id": review, "text": text}), arrived)
+
+    def label_counts(self):
+        oldest_first = sorted(self.opinions.items(), key=lambda item: item[1][0])
+        return Counter({review: label for (review, _), (_, label) in oldest_first if label}.values())
+
+    def _run(self):
+        for _ in range(MOST_TICKS):
+            if self._stopping.wait(TICK_SECONDS):
+                return
+            self._producer.poll(0)
+            for _ in range(REVIEWS_IN_A_TICK):
+                self._next_review()
+            for _ in range(LABELS_IN_A_TICK if self._ids else 0):
+                self._next_label()
+
+    def _next_review(self):
+        self._reviews_sent += 1
+        if self._random.random() < 0.02:
+            self._send_bad(self._topics.reviews, '{"text":')
+        else:
+            self.review(f"r{self._reviews_sent}", " ".join(self._random.choices(WORDS, k=self._random.randint(1, 30))))
+
+    def _next_label(self):
+        """Half are about a review that has a label already: changes, repeats, second opinions and retractions."""
+        draw = self._random
+        if draw.random() < 0.02:
+            self._send_bad(self._topics.feedback, '{"id": "r1", "label": "postive"}')
+            return
+        recent = (self._labelled if self._labelled and draw.random() < 0.5 else self._ids)[-200:]
+        self._labelled.append(review := recent[int(draw.random() * len(recent))])
+        label = draw.choice(["negative", "positive", "negative", "positive", None])
+        text = draw.choice([self.texts[review], None])
+        self.label(review, draw.choice(LABELERS), label, text, late=draw.choice([0, 0, 0, 100]))
+
+    def _send_bad(self, topic, value):
+        self._send(topic, value, lambda sent: self.refused[topic].add((sent.partition(), sent.offset())))
+
+    def _send(self, topic, value, arrived=None):
+        """A random key spreads even one review's labels over the partitions."""
+        self._producer.produce(topic, value, self._random.randbytes(4), on_delivery=partial(self._note, arrived))
+
+    def _note(self, arrived, error, sent):
+        if error:
+            self._errors.append(error)
+        elif arrived:
+            arrived(sent)

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from support.traffic import Traffic
+from support.stock_clients import Traffic
 
 
 @pytest.fixture(scope="module")

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from kafka.consumer.fetcher import ConsumerRecord
 
-from sentally.admin.current import read_log, require_workers_recipe
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
+from sentally.admin.local_replica import read_log, require_workers_recipe
 from sentally.admin.progress import Progress, no_progress
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from sentally.broker.java import java_command
-from sentally.broker.tether import TetheredProcess
+from sentally.broker.process import TetheredProcess
 from sentally.errors import SentallyError
 
 HOST = "127.0.0.1"

@@ -23,7 +23,7 @@ def demo(
 ) -> None:
     """Watch a worker learn: starts Kafka and a worker, streams reviews and labels, and cleans up after itself."""
     from sentally.demo.examples import SAMPLE, split
-    from sentally.demo.show import run_demo
+    from sentally.demo.run import run_demo
     from sentally.offline.files.labelled import read_labelled
 
     with open_labelled([data], file_options) if data else read_labelled([SAMPLE], FileOptions()) as files:

@@ -20,7 +20,7 @@ from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
     from sentally.offline.files.labelled import LabelledFiles
-    from sentally.offline.report.findings import Findings
+    from sentally.offline.report.evaluation import Findings
     from sentally_model import Model
     from sentally_model.evaluation.protocols import Evaluation
 
@@ -65,7 +65,7 @@ def evaluate(
     if report:
         refuse_as_output(report, [*files, model] if model else files, "--report")
 
-    from sentally.offline.report.findings import Findings
+    from sentally.offline.report.evaluation import Findings
     from sentally_model import Model
 
     loaded = Model.load(model) if model else None

@@ -23,7 +23,7 @@ def label(
     from sentally.admin.feedback_sender import open_sender
     from sentally.labeling.queue import open_queue
     from sentally.labeling.screen import Screen
-    from sentally.labeling.sitting import Sitting
+    from sentally.labeling.session import Sitting
     from sentally.messages.feedback import MAX_LABELER_CHARACTERS
     from sentally.signals import until_told_to_stop
 

@@ -24,7 +24,7 @@ def stats(
     """Count the labels by label and labeler, and show disagreements."""
     import orjson
 
-    from sentally.admin.current import read_log
+    from sentally.admin.local_replica import read_log
     from sentally.admin.stats import count_labels
     from sentally.cli.label_reports import show_stats
     from sentally.terminal import progress
@@ -63,7 +63,7 @@ def revoke(
 def _withdraw(
     settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
 ) -> None:
-    from sentally.admin.current import read_log
+    from sentally.admin.local_replica import read_log
     from sentally.admin.revoke import rehearse
     from sentally.admin.submission import open_errand
     from sentally.cli.label_reports import report, show_effect
@@ -93,8 +93,8 @@ def export(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Write every label to a file that `train` reads and `labels restore` brings back."""
-    from sentally.admin.current import read_log, read_state
     from sentally.admin.export import export_to, write_export
+    from sentally.admin.local_replica import read_log, read_state
     from sentally.terminal import progress, stderr
 
     write = partial(write_export, sys.stdout.buffer) if file == Path("-") else partial(export_to, file)
@@ -138,7 +138,7 @@ def snapshot(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Write a model file that predicts exactly as the workers do now."""
-    from sentally.admin.current import read_log, require_workers_recipe
+    from sentally.admin.local_replica import read_log, require_workers_recipe
     from sentally.terminal import printable, progress, stdout
 
     refuse_as_output(target, (), "MODEL")

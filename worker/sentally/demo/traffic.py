@@ -10,8 +10,8 @@ from typing import NamedTuple
 import orjson
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from sentally.demo.deployment import Stage
 from sentally.demo.examples import Examples
-from sentally.demo.stage import Stage
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import poll
 from sentally.kafka.transactions import acknowledged

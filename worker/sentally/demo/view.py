@@ -12,8 +12,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
-from sentally.demo.stage import Stage
-from sentally.demo.story import Story
+from sentally.demo.deployment import Stage
+from sentally.demo.history import Story
 from sentally.terminal import printable
 from sentally_model.labels import usual_polarity
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from sentally.labeling import keyboard
 from sentally.labeling.queue import AuditQueue, Review
-from sentally.labeling.sitting import Sitting
+from sentally.labeling.session import Sitting
 from sentally.messages.dead_letters import Refused
 from sentally.terminal import printable, stdout
 

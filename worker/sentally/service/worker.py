@@ -14,8 +14,8 @@ from sentally.labellog.checkpoints import StateFolder, claim_folder
 from sentally.labellog.records import Outcome
 from sentally.messages.dead_letters import Reason
 from sentally.service.follower.loop import Follower
-from sentally.service.learner.judge import AUDIT, OTHER
 from sentally.service.learner.loop import Learner
+from sentally.service.learner.resolver import AUDIT, OTHER
 from sentally.service.monitor import Monitor
 from sentally.service.probes import serve_probes
 from sentally.service.scorer.loop import Scorer

@@ -17,7 +17,7 @@ from sentally.kafka.batches.writer import send
 from sentally.kafka.topics import create_outputs
 from sentally.labellog.served import Served
 from sentally.messages.spans import Spans
-from sentally.service.scorer import outbox
+from sentally.service.scorer import sender
 from sentally.service.scorer.delivery import ExactlyOnce
 from sentally.service.scorer.loop import Scorer
 from sentally.service.scorer.rescore import rescore
@@ -139,26 +139,26 @@ def test_scorers_that_join_and_stop_under_load_repeat_nothing_and_keep_the_order
 
 
 def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exactly_once(deploy, monkeypatch):
-    drain, copies = outbox.Outbox.drain, {}
+    drain, copies = sender.Outbox.drain, {}
 
     def fail_once(self):
         tallies, _ = drained = drain(self)
         if not any(len(tally.best) for tally in tallies):
             return drained
-        monkeypatch.setattr(outbox.Outbox, "drain", drain)
+        monkeypatch.setattr(sender.Outbox, "drain", drain)
         raise OSError("the connection is lost")
 
     for promise in DELIVERIES:
         deployment = deploy(partitions=1, kafka={"delivery": promise})
         send_reviews(deployment, range(10))
-        monkeypatch.setattr(outbox.Outbox, "drain", fail_once)
+        monkeypatch.setattr(sender.Outbox, "drain", fail_once)
         with scoring(deployment):
             copies[promise] = Counter(predicted_ids(deployment))
     assert copies == {"at-least-once": dict.fromkeys(range(10), 2), "exactly-once": dict.fromkeys(range(10), 1)}
 
 
 def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(deploy, monkeypatch):
-    monkeypatch.setattr(outbox, "MAX_BYTES_IN_FLIGHT", 20_000)
+    monkeypatch.setattr(sender, "MAX_BYTES_IN_FLIGHT", 20_000)
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 100)
     deployment, offsets, awaited, score = deploy(partitions=1), set(), [], Scoring.score
 
@@ -171,7 +171,7 @@ def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(
     with scoring(deployment):
         eventually(lambda: committed(deployment) == 1)
         monkeypatch.setattr(
-            outbox, "acknowledged", lambda sent: awaited.extend(sent) or transactions.acknowledged(sent)
+            sender, "acknowledged", lambda sent: awaited.extend(sent) or transactions.acknowledged(sent)
         )
         failures = metric("loop_failures_total", loop="scorer")
         deployment.admin.delete_topics([deployment.topics.predictions])
@@ -209,7 +209,7 @@ def test_a_poll_that_takes_longer_than_its_round_is_committed_in_parts(deploy, m
 def test_added_partitions_are_read_and_written(deploy, monkeypatch):
     monkeypatch.setattr(clients, "METADATA_SECONDS", 0.2)
     deployment, producers = deploy(partitions=1), []
-    monkeypatch.setattr(outbox, "send", lambda producer, *rest: producers.append(producer) or send(producer, *rest))
+    monkeypatch.setattr(sender, "send", lambda producer, *rest: producers.append(producer) or send(producer, *rest))
     topics, key = deployment.topics, next(k for k in (b"a", b"b", b"c", b"d") if (murmur2(k) & 0x7FFFFFFF) % 3)
     with scoring(deployment):
         deployment.review({"id": "old", "text": "fine"}, key=key)

@@ -7,8 +7,8 @@ import numpy as np
 from crc32c import crc32c
 from kafka import TopicPartition
 
+from sentally.kafka.batches.decoder import find_batches
 from sentally.kafka.batches.layout import ATTRIBUTES, BATCH, CONTROL, FORMAT_VERSION, HEADER_BYTES, TRANSACTIONAL
-from sentally.kafka.batches.walker import find_batches
 from sentally.messages.columns import Table
 from sentally.messages.records import CORRUPT
 from sentally.messages.spans import Spans

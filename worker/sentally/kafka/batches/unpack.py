@@ -7,9 +7,9 @@ import numpy as np
 from kafka import TopicPartition
 
 from sentally.kafka.batches.compression import decompressed
+from sentally.kafka.batches.decoder import find_records
 from sentally.kafka.batches.fetch import Fetch
 from sentally.kafka.batches.layout import BATCH
-from sentally.kafka.batches.walker import find_records
 from sentally.messages.columns import CHUNK_RECORDS, RECORD, Records, Table
 from sentally.messages.spans import Spans
 

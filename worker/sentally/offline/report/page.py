@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from sentally.offline.report.charts import learning_chart, reliability_chart
-from sentally.offline.report.findings import Findings
+from sentally.offline.report.evaluation import Findings
 from sentally.offline.report.words import telling_table
 from sentally.terminal import printable
 from sentally_model import Model

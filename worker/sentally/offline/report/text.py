@@ -9,7 +9,7 @@ from rich.console import Console
 from sentally.terminal import printable, stdout
 
 if TYPE_CHECKING:
-    from sentally.offline.report.findings import Findings
+    from sentally.offline.report.evaluation import Findings
 
 
 def print_table(

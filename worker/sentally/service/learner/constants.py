@@ -8,7 +8,7 @@ import numpy as np
 from sentally.labellog.counting import newest_live
 from sentally.labellog.records import ConstantsRecord, LabelRecord
 from sentally.labellog.store import Store
-from sentally.service.learner.judge import AUDIT
+from sentally.service.learner.resolver import AUDIT
 from sentally_model import Model
 
 REFRESH_SECONDS = 5

@@ -17,11 +17,11 @@ from sentally.kafka.positions import Lag
 from sentally.kafka.transactions import IN_BULK, bury_leftovers, open_transactional_producer
 from sentally.labellog.replica import Replica
 from sentally.service.follower.loop import Follower
+from sentally.service.learner.buffer import Inbox
 from sentally.service.learner.election import SoleOwner
-from sentally.service.learner.inbox import Inbox
-from sentally.service.learner.judge import warm_up
-from sentally.service.learner.term import Term
-from sentally.service.learner.texts import ReviewTexts
+from sentally.service.learner.lookup import ReviewTexts
+from sentally.service.learner.processor import Term
+from sentally.service.learner.resolver import warm_up
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
 

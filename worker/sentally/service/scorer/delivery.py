@@ -7,9 +7,9 @@ from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from sentally.kafka.clients import REQUEST_SECONDS
 from sentally.kafka.transactions import Offsets, commit_transaction, committable
-from sentally.service.scorer.outbox import Outbox
 from sentally.service.scorer.scoring import Scored
-from sentally.service.scorer.tally import Tally, publish
+from sentally.service.scorer.sender import Outbox
+from sentally.service.scorer.stats import Tally, publish
 from sentally.settings import Settings
 
 FIRST_BUDGET_BYTES, LEAST_BUDGET_BYTES = 1 << 20, 1 << 17

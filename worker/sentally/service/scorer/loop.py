@@ -17,7 +17,7 @@ from sentally.labellog.served import Served
 from sentally.messages.columns import Records
 from sentally.service.scorer.delivery import AtLeastOnce, ExactlyOnce
 from sentally.service.scorer.scoring import Scoring
-from sentally.service.scorer.tally import start_at_zero
+from sentally.service.scorer.stats import start_at_zero
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
 

@@ -7,9 +7,9 @@ from kafka import KafkaProducer
 
 from sentally.labellog.served import Served
 from sentally.messages.columns import Records
-from sentally.service.scorer.outbox import Outbox
 from sentally.service.scorer.scoring import Scoring
-from sentally.service.scorer.tally import outcomes
+from sentally.service.scorer.sender import Outbox
+from sentally.service.scorer.stats import outcomes
 from sentally.settings import Audit, Settings
 
 

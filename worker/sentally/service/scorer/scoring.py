@@ -21,7 +21,7 @@ from sentally.messages.dead_letters import dead_letter, kept_of_review
 from sentally.messages.predictions import encode_predictions
 from sentally.messages.review_reader import ReviewReader, Reviews
 from sentally.messages.spans import Spans, join
-from sentally.service.scorer.tally import Tally
+from sentally.service.scorer.stats import Tally
 from sentally.settings import Settings
 
 log = logging.getLogger(__name__)

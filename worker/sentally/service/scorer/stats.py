@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from sentally import metrics
 from sentally.messages.dead_letters import Reason
-from sentally.service.refusals import report_dead_letters
+from sentally.service.dead_letters import report_dead_letters
 from sentally.settings import Settings
 
 

@@ -16,11 +16,11 @@ from sentally.labellog.replica import Replica
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import FeedbackReader
+from sentally.service.dead_letters import report_dead_letters
+from sentally.service.learner.buffer import Inbox
 from sentally.service.learner.constants import ConstantsKeeper
-from sentally.service.learner.inbox import Inbox
-from sentally.service.learner.judge import Decisions, Judge
-from sentally.service.learner.texts import ReviewTexts
-from sentally.service.refusals import report_dead_letters
+from sentally.service.learner.lookup import ReviewTexts
+from sentally.service.learner.resolver import Decisions, Judge
 from sentally.settings import Settings
 
 BATCH_RETRACTIONS = 2000

@@ -9,7 +9,7 @@ from sentally.kafka.batches.hooks import SentBatch
 from sentally.kafka.batches.writer import send
 from sentally.kafka.transactions import acknowledged
 from sentally.service.scorer.scoring import Scored
-from sentally.service.scorer.tally import Tally
+from sentally.service.scorer.stats import Tally
 
 MAX_BYTES_IN_FLIGHT = 8 << 20
 

@@ -30,7 +30,7 @@ def commits_before_delivery():
 def has_no_fence():
     """Each learner has a transactional id of its own, and its labels stand even if the group refuses its offsets."""
     from sentally.kafka.transactions import acknowledged, commit_transaction, open_transactional_producer
-    from sentally.service.learner import loop, term
+    from sentally.service.learner import loop, processor
 
     def open_own_producer(kafka, _, **options):
         return open_transactional_producer(kafka, uuid.uuid4().hex, **options)
@@ -42,11 +42,11 @@ def has_no_fence():
         commit_transaction(producer, [], offsets, member)
         return receipts
 
-    loop.open_transactional_producer, term.commit_transaction = open_own_producer, commit_apart
+    loop.open_transactional_producer, processor.commit_transaction = open_own_producer, commit_apart
 
 
 def freezes_before_it_writes():
-    from sentally.service.learner.term import Term
+    from sentally.service.learner.processor import Term
 
     commit = Term._commit
 
@@ -62,17 +62,17 @@ def freezes_before_it_writes():
 def freezes_before_it_commits():
     """With its label already on the broker, in an open transaction."""
     from sentally.kafka.transactions import acknowledged
-    from sentally.service.learner import term
+    from sentally.service.learner import processor
 
-    commit = term.commit_transaction
+    commit = processor.commit_transaction
 
     def freeze_then_commit(producer, sent, *rest):
         if acknowledged(sent):
-            term.commit_transaction = commit
+            processor.commit_transaction = commit
             signal.raise_signal(signal.SIGSTOP)
         return commit(producer, sent, *rest)
 
-    term.commit_transaction = freeze_then_commit
+    processor.commit_transaction = freeze_then_commit
 
 
 if __name__ == "__main__":

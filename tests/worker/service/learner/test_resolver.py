@@ -9,7 +9,7 @@ from sentally.labellog.records import ConstantsRecord, Outcome
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
 from sentally.service.learner.constants import ConstantsKeeper
-from sentally.service.learner.judge import Judge
+from sentally.service.learner.resolver import Judge
 from sentally_model import Model
 from support.labels import apply, draft
 

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from kafka.errors import KafkaError
 from rich.live import Live
 
+from sentally.demo.deployment import Stage, open_stage
 from sentally.demo.examples import Examples
-from sentally.demo.stage import Stage, open_stage
-from sentally.demo.story import Story
+from sentally.demo.history import Story
 from sentally.demo.traffic import open_traffic
 from sentally.demo.view import draw
 from sentally.errors import NoBroker
