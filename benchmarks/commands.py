@@ -12,7 +12,7 @@ from benchmarks.rows import Bench, Measure, Row
 from isal import igzip
 
 GOALS = {1: "1×", 10: "2×"}
-LEAST_ACCURACY = 0.85
+MIN_ACCURACY = 0.85
 
 
 def corpus_file(bench: Bench, name: str, times: int) -> Path:
@@ -55,7 +55,7 @@ def _run(tool: str, command: str, file: Path, model: Path) -> float:
     seconds = time.perf_counter() - started
     if done.returncode:
         raise RuntimeError(f"{tool} {command} failed: {done.stderr.decode()}")
-    if command == "evaluate" and orjson.loads(done.stdout)["accuracy"] < LEAST_ACCURACY:
+    if command == "evaluate" and orjson.loads(done.stdout)["accuracy"] < MIN_ACCURACY:
         raise RuntimeError(f"{tool}'s model is too poor for its time to count")
     if command == "predict" and done.stdout.count(b"\n") not in (25_000 * times for times in GOALS):
         raise RuntimeError(f"{tool} left reviews out")

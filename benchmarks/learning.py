@@ -100,7 +100,7 @@ def delays(bench: Bench) -> Iterator[Row]:
 def _delay(system: Deployment, labels: list[dict[str, Any]]) -> float:
     scored = [worker.metric("sentally_predictions_total") for worker in system.workers]
     names = system.topics.labels, system.topics.predictions
-    starts = [system.cluster.ends(system.cluster.require(name)) for name in names]
+    starts = [system.cluster.end_offsets(system.cluster.require(name)) for name in names]
     producer = confluent_kafka.Producer(
         {"bootstrap.servers": system.settings.kafka.bootstrap_servers[0], "linger.ms": 0}
     )

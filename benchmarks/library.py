@@ -31,7 +31,7 @@ def predicting(bench: Bench) -> Iterator[Row]:
             "fastText": partial(_predict_fast_text, fast_text, reviews),
             "Vowpal Wabbit": partial(_predict_vowpal_wabbit, wabbit, reviews),
         }
-        yield _race(bench, f"Library `predict`, {name}", jobs, len(reviews), goal)
+        yield _compare(bench, f"Library `predict`, {name}", jobs, len(reviews), goal)
 
 
 def learning(bench: Bench) -> Iterator[Row]:
@@ -42,13 +42,13 @@ def learning(bench: Bench) -> Iterator[Row]:
         "fastText": partial(_learn_fast_text, bench, texts, labels),
         "Vowpal Wabbit": partial(_learn_vowpal_wabbit, texts, labels),
     }
-    yield _race(bench, "Library `learn`, long", jobs, len(texts), "2×")
+    yield _compare(bench, "Library `learn`, long", jobs, len(texts), "2×")
 
 
 ROWS: dict[str, Measure] = {"library-predict": predicting, "library-learn": learning}
 
 
-def _race(bench: Bench, path: str, jobs: dict[str, Callable[[], object]], reviews: int, goal: str) -> Row:
+def _compare(bench: Bench, path: str, jobs: dict[str, Callable[[], object]], reviews: int, goal: str) -> Row:
     def rate(job: Callable[[], object]) -> float:
         start = time.perf_counter()
         job()

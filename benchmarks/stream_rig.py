@@ -16,13 +16,13 @@ from benchmarks.stream_loads import Load
 from kafka import OffsetSpec
 from tests.support.worker import Deployment, Worker, eventually
 
-from sentally.broker import LocalBroker, TetheredProcess
+from sentally.broker import LocalBroker, ManagedProcess
 from sentally.kafka.clients import open_consumer
 from sentally.settings import Topics
 
 SENTALLY = "Sentally"
 PARTITIONS = 4
-SETTLING_MS = 200  # of each run's output, left out of its rate
+WARM_UP_MS = 200  # of each run's output, left out of its rate
 
 
 @contextmanager
@@ -62,7 +62,7 @@ class Rig:
         self.clients.admin.delete_topics([name])
 
     @contextmanager
-    def running(self, tool: str, reviews: str, predictions: str, /, **sections: Any) -> Iterator[TetheredProcess]:
+    def running(self, tool: str, reviews: str, predictions: str, /, **sections: Any) -> Iterator[ManagedProcess]:
         """Starts the tool, in a new group. Sentally has its default settings, but for `sections`."""
         if tool == SENTALLY:
             kafka = {"bootstrap_servers": self.bootstrap, "group": predictions}
@@ -70,13 +70,13 @@ class Rig:
             process = Worker(self.bench.folder / "streaming-worker", places).start(**sections).process
         else:
             arguments = [tool, str(self._peer_model(tool)), self.bootstrap, reviews, predictions]
-            process = TetheredProcess([sys.executable, stream_peers.__file__, *arguments], self._log())
+            process = ManagedProcess([sys.executable, stream_peers.__file__, *arguments], self._log())
         try:
             yield process
         finally:
             process.stop(30)
 
-    def wait_for(self, process: TetheredProcess, topic: str, records: int, seconds: float = math.inf) -> None:
+    def wait_for(self, process: ManagedProcess, topic: str, records: int, seconds: float = math.inf) -> None:
         """Until the topic has so many records, or the time is up."""
         deadline = time.monotonic() + seconds
 
@@ -93,13 +93,13 @@ class Rig:
         with open_consumer(self.clients.settings.kafka) as consumer:
             ends = consumer.end_offsets(partitions)
             first = min(at.timestamp for at in consumer.offsets_for_times(dict.fromkeys(partitions, 0)).values() if at)
-            counted = consumer.offsets_for_times(dict.fromkeys(partitions, first + SETTLING_MS))
+            counted = consumer.offsets_for_times(dict.fromkeys(partitions, first + WARM_UP_MS))
         newest = self.clients.admin.list_partition_offsets(dict.fromkeys(partitions, OffsetSpec.MAX_TIMESTAMP))
-        seconds = (max(at.timestamp for at in newest.values()) - first - SETTLING_MS) / 1000
+        seconds = (max(at.timestamp for at in newest.values()) - first - WARM_UP_MS) / 1000
         return sum(ends[partition] - at.offset for partition, at in counted.items() if at) / seconds
 
     def size(self, topic: str) -> int:
-        return sum(self._cluster.ends(self._cluster.require(topic)).values())
+        return sum(self._cluster.end_offsets(self._cluster.require(topic)).values())
 
     def _log(self) -> Path:
         return self.bench.folder / "streaming-peer.log"

@@ -34,7 +34,7 @@ SHAPES = {
     "Chinese characters": {"script": chinese},
 }
 PEER_SECONDS = 4  # long enough for a steady rate
-LATENCY_RATE, LATENCY_SECONDS, LATENCY_SETTLING_SECONDS = 1000, 8, 3
+LATENCY_RATE, LATENCY_SECONDS, LATENCY_WARM_UP_SECONDS = 1000, 8, 3
 
 
 def against_peers(path: str, load: Load, goal: str, bench: Bench) -> Iterator[Row]:
@@ -81,7 +81,7 @@ def at_scale(bench: Bench) -> Iterator[Row]:
 
 def latency(bench: Bench) -> Iterator[Row]:
     with open_rig(bench) as rig:
-        delays = bench.medians({tool: partial(_slowest_percent, rig, tool) for tool in (SENTALLY, COPY)})
+        delays = bench.medians({tool: partial(_p99_latency, rig, tool) for tool in (SENTALLY, COPY)})
     path = "Review to prediction at 1,000/s, 99th percentile"
     yield Row(path, delays[SENTALLY], "ms", "0.5×", ("a bare confluent-kafka copy loop", delays[COPY]))
 
@@ -129,7 +129,7 @@ def _labeling(rig: Rig, labels: list[dict[str, str]]) -> Iterator[None]:
         producer.flush()
 
 
-def _slowest_percent(rig: Rig, tool: str) -> float:
+def _p99_latency(rig: Rig, tool: str) -> float:
     """Milliseconds from `produce` here until the answer is polled here. A review's id is the time it was sent."""
     texts, delays = cycle(row["text"] for row in rig.bench.corpus("rt")), []
     shared = {"bootstrap.servers": rig.bootstrap, "socket.nagle.disable": True}
@@ -138,7 +138,7 @@ def _slowest_percent(rig: Rig, tool: str) -> float:
         producer.produce(reviews, b'{"id": "0", "text": "Is anyone there?"}')
         rig.wait_for(process, answers, 1)
         consumer.assign([TopicPartition(answers, partition, 0) for partition in range(PARTITIONS)])
-        began, sent, total = time.monotonic(), 0, LATENCY_RATE * (LATENCY_SETTLING_SECONDS + LATENCY_SECONDS)
+        began, sent, total = time.monotonic(), 0, LATENCY_RATE * (LATENCY_WARM_UP_SECONDS + LATENCY_SECONDS)
         while len(delays) <= total:
             while sent < min(total, (time.monotonic() - began) * LATENCY_RATE):
                 producer.produce(reviews, orjson.dumps({"id": str(time.monotonic()), "text": next(texts)}), str(sent))

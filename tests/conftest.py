@@ -43,5 +43,5 @@ def bootstrap(tmp_path_factory):
     """
     with kafka_for_tests(tmp_path_factory.mktemp("kafka")) as address:
         with open_cluster(Kafka(bootstrap_servers=address)) as cluster:
-            cluster.progress("any")  # waits until a new broker can coordinate groups
+            cluster.committed_offsets("any")  # waits until a new broker can coordinate groups
         yield address

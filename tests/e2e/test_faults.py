@@ -7,7 +7,7 @@ import pytest
 
 from support import injected_bugs
 from support.drill import open_drill
-from support.injected_bugs import HAUNTED, sabotaged
+from support.injected_bugs import TRIGGER_ID, worker_with_bugs
 from support.worker import eventually
 
 LONG_ROUNDS = 3
@@ -25,14 +25,14 @@ def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request,
             drill.recovered()
             print(f"seed {seed}: {fault.__name__} took {time.monotonic() - began:.1f} s")
         repeats = drill.check(exactly_once=delivery == "exactly-once")
-        print(f"{len(drill.steady.texts)} reviews, {repeats} repeats, {len(drill.steady.opinions)} opinions")
+        print(f"{len(drill.traffic.texts)} reviews, {repeats} repeats, {len(drill.traffic.newest_labels)} opinions")
 
 
 def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
-        drill.scale(1, sabotaged(injected_bugs.commits_before_delivery))
-        drill.steady.review(HAUNTED, "Committed, and never delivered.")
-        drill.steady.flush()
+        drill.scale(1, worker_with_bugs(injected_bugs.commits_before_delivery))
+        drill.traffic.review(TRIGGER_ID, "Committed, and never delivered.")
+        drill.traffic.flush()
         eventually(lambda: drill.replicas[0].frozen, what="the scorer freezes")
         drill.replicas.pop().kill()
         drill.scale(1)
@@ -40,18 +40,18 @@ def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_pa
             drill.check()
 
 
-def wake_a_zombie_after_its_label_is_retracted(drill, *flaws):
-    steady = drill.steady
-    drill.scale(1, sabotaged(*flaws))
+def resume_a_zombie_after_its_label_is_retracted(drill, *bugs):
+    traffic = drill.traffic
+    drill.scale(1, worker_with_bugs(*bugs))
     zombie = drill.system.learner()
-    steady.review(HAUNTED, "Dead and buried.")
-    steady.label(HAUNTED, "ann", "positive", "Dead and buried.")
-    steady.flush()
+    traffic.review(TRIGGER_ID, "Dead and buried.")
+    traffic.label(TRIGGER_ID, "ann", "positive", "Dead and buried.")
+    traffic.flush()
     eventually(lambda: zombie.frozen, what="the learner freezes")
-    steady.label(HAUNTED, "ann", None)
-    steady.flush()
+    traffic.label(TRIGGER_ID, "ann", None)
+    traffic.flush()
     drill.replicas.append(drill.system.worker())
-    drill.at_work()
+    drill.wait_until_caught_up()
 
     zombie.send_signal(signal.SIGCONT)
     eventually(lambda: zombie.metric("sentally_loop_failures_total", loop="learner"), what="it tries to commit")
@@ -66,14 +66,14 @@ def wake_a_zombie_after_its_label_is_retracted(drill, *flaws):
 )
 def test_a_learner_that_wakes_from_a_freeze_cannot_revive_a_retracted_label(bootstrap, tmp_path, freeze):
     with open_drill(bootstrap, tmp_path) as drill:
-        wake_a_zombie_after_its_label_is_retracted(drill, freeze)
+        resume_a_zombie_after_its_label_is_retracted(drill, freeze)
         drill.check()
 
 
 def test_a_learner_without_its_fence_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
-        wake_a_zombie_after_its_label_is_retracted(
-            drill, injected_bugs.freezes_before_it_writes, injected_bugs.has_no_fence
+        resume_a_zombie_after_its_label_is_retracted(
+            drill, injected_bugs.freezes_before_it_writes, injected_bugs.has_no_fencing
         )
-        with pytest.raises(AssertionError, match=f"the live labels are wrong.*{HAUNTED}"):
+        with pytest.raises(AssertionError, match=f"the live labels are wrong.*{TRIGGER_ID}"):
             drill.check()

@@ -20,7 +20,7 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
 QUOTA_BYTES_PER_SECOND = 250_000
-UNSWEPT_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
+UNCOLLECTED_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
 
 
 class Usage(NamedTuple):
@@ -35,7 +35,7 @@ def usage(worker):
     return Usage(int(status["VmRSS"].split()[0]) >> 10, int(status["Threads"]), len(list((process / "fd").iterdir())))
 
 
-def least_usage(worker, seconds=2):
+def min_usage(worker, seconds=2):
     """Leaves out what comes and goes."""
     samples = [time.sleep(seconds / 20) or usage(worker) for _ in range(20)]
     return Usage(*map(min, zip(*samples, strict=True)))
@@ -79,7 +79,7 @@ def test_behind_a_frozen_broker_memory_stays_flat_and_sigterm_ends_in_time(own_b
         before, predictions = usage(worker), system.cluster.require(system.topics.predictions)  # all tables exist now
         throttle_writes(system, QUOTA_BYTES_PER_SECOND)
         flood(system, range(warm_up, reviews))
-        eventually(lambda: sum(system.cluster.ends(predictions).values()) > warm_up)
+        eventually(lambda: sum(system.cluster.end_offsets(predictions).values()) > warm_up)
         os.kill(own_broker.pid, signal.SIGSTOP)
         try:
             assert_live_but_not_ready(worker)
@@ -123,18 +123,18 @@ def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery, frozen):
                 own_broker.kill()
             time.sleep(seconds)
             assert_live_but_not_ready(worker)
-            during = least_usage(worker)
+            during = min_usage(worker)
             os.kill(own_broker.pid, signal.SIGCONT) if frozen else own_broker.start()
             drill.recovered()
-            after.append(least_usage(worker))
+            after.append(min_usage(worker))
             print(f"{'frozen' if frozen else 'gone'} for {seconds} s: {during}, then {after[-1]}")
             assert during.megabytes < after[0].megabytes + SLACK_MEGABYTES
             assert during.threads <= after[0].threads + 4
-            assert during.files < after[0].files + UNSWEPT_SOCKETS
+            assert during.files < after[0].files + UNCOLLECTED_SOCKETS
         drill.check(exactly_once=delivery == "exactly-once")
         assert after[-1].megabytes < after[0].megabytes + SLACK_MEGABYTES
         assert after[-1].threads <= after[0].threads + 1
-        assert after[-1].files < after[0].files + UNSWEPT_SOCKETS
+        assert after[-1].files < after[0].files + UNCOLLECTED_SOCKETS
 
 
 @pytest.mark.long

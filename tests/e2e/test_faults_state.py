@@ -14,7 +14,7 @@ from support.worker import eventually
 
 
 @pytest.fixture
-def no_room(tmp_path):
+def fill_disk(tmp_path):
     """Takes all room from the worker whose state is under `tmp_path / "disk"`. Mounting a disk takes root."""
     (disk := tmp_path / "disk").mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], capture_output=True).returncode:
@@ -57,27 +57,27 @@ def scores_more(worker):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs tmpfs or prlimit")
-def test_on_a_full_disk_scoring_goes_on_and_another_replica_learns(bootstrap, tmp_path, no_room):
+def test_on_a_full_disk_scoring_goes_on_and_another_replica_learns(bootstrap, tmp_path, fill_disk):
     with open_drill(bootstrap, tmp_path) as drill:
-        cramped = drill.system.worker(state={"dir": tmp_path / "disk" / "state"})
-        drill.replicas.append(cramped)
+        full_disk_worker = drill.system.worker(state={"dir": tmp_path / "disk" / "state"})
+        drill.replicas.append(full_disk_worker)
         drill.begin()
         drill.scale(2)
         drill.recovered()
-        assert drill.system.learner() is cramped
+        assert drill.system.learner() is full_disk_worker
 
-        with no_room(cramped):
-            eventually(lambda: cramped.metric("sentally_model_stale"), what="the model is marked stale")
+        with fill_disk(full_disk_worker):
+            eventually(lambda: full_disk_worker.metric("sentally_model_stale"), what="the model is marked stale")
             eventually(lambda: drill.replicas[1].metric("sentally_learner"), what="the other takes over")
-            stuck_at = cramped.status()["model_version"]
-            drill.at_work()
-            assert scores_more(cramped)
-            assert cramped.status()["model_version"] == stuck_at < drill.replicas[1].status()["model_version"]
-            assert cramped.metric("sentally_model_stale")
-            assert "stale" in cramped.status()["problem"]
+            stuck_at = full_disk_worker.status()["model_version"]
+            drill.wait_until_caught_up()
+            assert scores_more(full_disk_worker)
+            assert full_disk_worker.status()["model_version"] == stuck_at < drill.replicas[1].status()["model_version"]
+            assert full_disk_worker.metric("sentally_model_stale")
+            assert "stale" in full_disk_worker.status()["problem"]
 
         assert drill.check() == 0
-        assert not cramped.metric("sentally_model_stale")
+        assert not full_disk_worker.metric("sentally_model_stale")
 
 
 def test_a_state_folder_removed_under_a_running_worker_is_rebuilt(bootstrap, tmp_path):

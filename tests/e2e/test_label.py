@@ -21,7 +21,7 @@ def topics(bootstrap):
 
 
 @pytest.fixture
-def sit_down(topics):
+def start_labeler(topics):
     screens = []
 
     def spawn(*arguments, **variables):
@@ -41,9 +41,9 @@ def press(screen, key, then):
     screen.expect_exact(then)
 
 
-def test_label_skip_and_undo_send_what_was_shown(topics, sit_down):
+def test_label_skip_and_undo_send_what_was_shown(topics, start_labeler):
     topics.offer(*audit_reviews(3))
-    screen = sit_down()
+    screen = start_labeler()
     screen.expect_exact("review number 0.")
     press(screen, "u", then="Nothing to undo")
     press(screen, "1", then="review number 1.")
@@ -67,18 +67,18 @@ def test_label_skip_and_undo_send_what_was_shown(topics, sit_down):
     ]
 
 
-def test_two_labelers_share_one_partition_and_a_killed_one_resumes(topics, sit_down):
+def test_two_labelers_share_one_partition_and_a_killed_one_resumes(topics, start_labeler):
     topics.offer(*audit_reviews(4))
-    first = sit_down("--labeler", "first")
+    first = start_labeler("--labeler", "first")
     first.expect_exact("review number 0.")
-    second = sit_down("--labeler", "second")
+    second = start_labeler("--labeler", "second")
     second.expect_exact("review number 1.")
     press(first, "1", then="review number 2.")
     first.kill(signal.SIGKILL)
     press(second, "2", then="review number 3.")
     press(second, "2", then="The queue is empty")
 
-    first = sit_down("--labeler", "first")
+    first = start_labeler("--labeler", "first")
     first.expect_exact("review number 2.")
     press(first, "1", then="The queue is empty")
     press(first, "\x03", then="1 labelled, 0 skipped.")
@@ -87,10 +87,10 @@ def test_two_labelers_share_one_partition_and_a_killed_one_resumes(topics, sit_d
     assert sent == [("r0", "first"), ("r1", "second"), ("r3", "second"), ("r2", "first")]
 
 
-def test_a_long_review_with_escapes_and_markup_is_shown_as_text_and_sent_whole(topics, sit_down):
+def test_a_long_review_with_escapes_and_markup_is_shown_as_text_and_sent_whole(topics, start_labeler):
     text = "\x1b]0;title\x07 [bold]loud[/bold] [/] :smile: \x9b2J\n" + "more\n" * 20 + "the end"
     topics.offer({"id": "\x1b[5m[red]", "text": text, "audit": True})
-    screen = sit_down(SENTALLY_MODEL__LABELS="a,b,c,d,e,f")
+    screen = start_labeler(SENTALLY_MODEL__LABELS="a,b,c,d,e,f")
     screen.expect_exact(r"\x1b]0;title\x07 [bold]loud[/bold] [/] :smile: \x9b2J")
     press(screen, PAGE_DOWN, then="the end")
     press(screen, "3", then="The queue is empty")

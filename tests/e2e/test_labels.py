@@ -56,19 +56,19 @@ def test_a_label_by_id_binds_to_the_text_of_its_time_after_the_learner_moves(dep
 
 
 def test_late_repeated_and_scattered_feedback_gives_the_expected_labels(deploy):
-    system, chance, expected = deploy(feedback_partitions=3), random.Random(6), {}
+    system, rng, expected = deploy(feedback_partitions=3), random.Random(6), {}
     system.worker().ready()
     messages = [
-        {"id": f"r{review}", "text": f"text {review}", "labeler": chance.choice("ab"), "labeled_at": 1_700_000_000 + n}
-        | {"label": chance.choice([GOOD, BAD, None])}
+        {"id": f"r{review}", "text": f"text {review}", "labeler": rng.choice("ab"), "labeled_at": 1_700_000_000 + n}
+        | {"label": rng.choice([GOOD, BAD, None])}
         for n in range(300)
-        for review in [chance.randrange(40)]
+        for review in [rng.randrange(40)]
     ]
     for message in messages:
         expected[message["id"], message["labeler"]] = message["label"]
-    shuffled = chance.sample(messages * 2, k=600)
+    shuffled = rng.sample(messages * 2, k=600)
     for start in range(0, 600, 50):
-        system.feedback(*shuffled[start : start + 50], partition=chance.randrange(3))
+        system.feedback(*shuffled[start : start + 50], partition=rng.randrange(3))
     system.learned()
     in_log = {(it["id"], it["labeler"]): it["label"] for it in system.read(system.topics.labels) if "id" in it}
     assert in_log == expected
@@ -98,11 +98,11 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     assert system.learned()["model_fingerprint"] == before["model_fingerprint"]
 
     system.feedback({"text": "mended", "label": BAD, "labeler": "hasty"}, partition=0)
-    mended = system.learned()
+    fixed = system.learned()
     worker.stop()
     system.admin.delete_groups([system.topics.learner_group])  # so all feedback, and the revoke, is read again
     worker.start().ready()
-    assert system.learned()["model_fingerprint"] == mended["model_fingerprint"]
+    assert system.learned()["model_fingerprint"] == fixed["model_fingerprint"]
 
     system.feedback({"id": "old", "text": "old", "label": BAD, "labeler": "careful", "labeled_at": "2020-01-01"})
     assert "10 retracted" in system.cli("labels", "revoke", "--labeler", "careful", "--since", "1d", "--yes")
@@ -138,13 +138,13 @@ def test_a_retracted_text_leaves_the_state_folder_and_the_log(deploy):
 
 
 def test_an_export_restores_the_fingerprint_and_a_snapshot_predicts_as_the_workers_do(deploy, tmp_path):
-    system, chance = deploy(feedback_partitions=2), random.Random(3)
+    system, rng = deploy(feedback_partitions=2), random.Random(3)
     system.worker().ready()
     words = ["good", "bad", "zorbly", "flumpy", "not", "very", "slow", "cheap"]
     for _ in range(4):
         batch = (
-            {"id": chance.randrange(120), "text": " ".join(chance.choices(words, k=5)), "labeler": chance.choice("abc")}
-            | {"label": chance.choice([GOOD, BAD, GOOD, BAD, None]), "audit": chance.random() < 0.3}
+            {"id": rng.randrange(120), "text": " ".join(rng.choices(words, k=5)), "labeler": rng.choice("abc")}
+            | {"label": rng.choice([GOOD, BAD, GOOD, BAD, None]), "audit": rng.random() < 0.3}
             for _ in range(100)
         )
         system.feedback(*batch)
@@ -188,15 +188,15 @@ def test_a_wrong_field_path_is_mended_by_replay_and_secrets_stay_out(deploy):
     )
     system.read(system.topics.dead_letters, 4)
     paths = {"label": "annotation.result[0].value.choices[0]", "id": "task.data.id", "text": "task.data.text"}
-    mended = {"reviews": {"text": "reviewText"}, "feedback": paths | {"labeler": "annotation.completed_by"}}
+    fixed = {"reviews": {"text": "reviewText"}, "feedback": paths | {"labeler": "annotation.completed_by"}}
 
-    said = system.cli("replay", **mended)
+    said = system.cli("replay", **fixed)
     assert all(part in said for part in ("1 reviews scored", "1 labels sent", "2 dead letters again"))
     assert [it["id"] for it in system.read(system.topics.predictions, 1)] == ["r1"]
     assert system.learned()["labels"] == {BAD: 1, GOOD: 0}
     assert texts_in_log(system) == {("r1", "4"): "lovely"}
-    assert system.cli("replay", **mended) == "Done: 2 dead letters again.\n"
-    assert "1 reviews scored" in system.cli("replay", "--since", "1h", **mended)
+    assert system.cli("replay", **fixed) == "Done: 2 dead letters again.\n"
+    assert "1 reviews scored" in system.cli("replay", "--since", "1h", **fixed)
     written = [*system.records(system.topics.labels), *system.records(system.topics.dead_letters)]
     assert not any(b"hunter2" in record.value for record in written)
     assert "hunter2" not in worker.log()

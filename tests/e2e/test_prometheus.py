@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 import yaml
 
-from sentally.broker import TetheredProcess, free_port
+from sentally.broker import ManagedProcess, free_port
 from support.programs import DEPLOY, program, rules
 from support.worker import LOCAL_HTTP, Deployment, eventually
 
@@ -33,7 +33,7 @@ class Prometheus:
         self._address = f"127.0.0.1:{free_port()}"
         flags = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
         command = [*program("prometheus"), *flags, f"--web.listen-address={self._address}"]
-        self.process = TetheredProcess(command, folder / "prometheus.log")
+        self.process = ManagedProcess(command, folder / "prometheus.log")
 
     def ask(self, path, **parameters):
         with LOCAL_HTTP.open(f"http://{self._address}/api/v1/{path}?{urllib.parse.urlencode(parameters)}") as answer:

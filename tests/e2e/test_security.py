@@ -193,8 +193,8 @@ def test_the_worker_and_each_command_run_on_their_acls(secured, deployment):
     deployment.review({"id": "r2", "body": "splendid"})
     deployment.feedback({"id": "r1", "label": "meh"})
     deployment.read(deployment.topics.dead_letters, 4)
-    mended = {"reviews": {"text": "body"}, "feedback": {"label_map": {"meh": "negative"}}}
-    deployment.cli("replay", kafka=login_for(secured, deployment, "`replay`"), **mended)
+    fixed = {"reviews": {"text": "body"}, "feedback": {"label_map": {"meh": "negative"}}}
+    deployment.cli("replay", kafka=login_for(secured, deployment, "`replay`"), **fixed)
     assert {it["id"] for it in deployment.read(deployment.topics.predictions)} == {"r1", "r2"}
 
     settings = merged(deployment.sections, {"kafka": login_for(secured, deployment, "`label`")})
@@ -230,4 +230,4 @@ def test_a_question_about_a_group_that_is_denied_names_it(secured, deployment):
     denied = ("group", "sentally-labels-learner", "DESCRIBE")
     login, group = login_for(secured, deployment, "`teach`", without=denied), deployment.topics.learner_group
     with pytest.raises(NoPermission, match=f"DESCRIBE the group {group};"), open_cluster(Kafka(**login)) as cluster:
-        cluster.progress(group)
+        cluster.committed_offsets(group)

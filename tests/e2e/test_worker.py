@@ -102,5 +102,5 @@ def test_each_transactional_producer_begins_with_an_abort_marker_on_all_that_it_
     system.worker().ready()
     for name in (system.topics.predictions, system.topics.audit, system.topics.labels):
         topic = system.cluster.require(name)
-        eventually(lambda topic=topic: all(system.cluster.ends(topic).values()))
+        eventually(lambda topic=topic: all(system.cluster.end_offsets(topic).values()))
         assert system.records(name) == []

@@ -7,7 +7,7 @@ from kafka import TopicPartition
 
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.transactions import acknowledged
+from sentally.kafka.transactions import wait_for_acks
 from sentally.settings import Settings
 
 
@@ -28,7 +28,7 @@ class AuditTopics:
         values = [orjson.dumps(message) if isinstance(message, dict) else message for message in messages]
         with open_producer(self.settings.kafka) as producer:
             topic, count = self.settings.topics.audit, self._partitions
-            acknowledged([producer.send(topic, value, b"key", partition=n % count) for n, value in enumerate(values)])
+            wait_for_acks([producer.send(topic, value, b"key", partition=n % count) for n, value in enumerate(values)])
 
     def feedback(self):
         partition, messages = TopicPartition(self.settings.topics.feedback, 0), []

@@ -29,9 +29,9 @@ def write_rows(path, rows):
 
 def made_up_reviews(each=60, labels=("negative", "positive")):
     """Sorted by label. One word of each tells the label, and no lexicon has it."""
-    draw = random.Random(0)
+    rng = random.Random(0)
     return [
-        {"text": f"item {draw.randrange(30)} is {draw.choice(WORDS[label])}", "label": label}
+        {"text": f"item {rng.randrange(30)} is {rng.choice(WORDS[label])}", "label": label}
         for label in labels
         for _ in range(each)
     ]

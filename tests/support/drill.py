@@ -11,7 +11,7 @@ from functools import partial
 
 from sentally.admin.local_replica import read_log
 from sentally.kafka.transactions import TRANSACTION_SECONDS
-from support.traffic import Steady
+from support.traffic import TrafficGenerator
 from support.worker import SENTALLY, Deployment, eventually
 
 SESSION_SECONDS = 3
@@ -24,7 +24,7 @@ class Drill:
 
     def __init__(self, system, seed=0, broker=None):
         self.system, self.topics, self.broker = system, system.topics, broker
-        self.steady = Steady(system.settings.kafka.bootstrap_servers[0], system.topics, seed)
+        self.traffic = TrafficGenerator(system.settings.kafka.bootstrap_servers[0], system.topics, seed)
         self.replicas = []  # those that should be running
         self._random, self._unhealthy = random.Random(seed), []
         self._over = threading.Event()
@@ -32,12 +32,12 @@ class Drill:
 
     def close(self):
         self._over.set()
-        self.steady.stop()
+        self.traffic.stop()
 
     def begin(self, command=SENTALLY):
         self.scale(1, command)
-        self.steady.start()
-        self.at_work()
+        self.traffic.start()
+        self.wait_until_caught_up()
 
     def faults(self):
         """Each kind once, in the seed's order, between 1 → 3 replicas and 3 → 1."""
@@ -78,7 +78,7 @@ class Drill:
         """The learner, which also scores, until the others have taken over both jobs."""
         frozen = self.system.learner()
         frozen.send_signal(signal.SIGSTOP)
-        self.at_work()
+        self.wait_until_caught_up()
         frozen.send_signal(signal.SIGCONT)
 
     def restart_the_broker(self):
@@ -103,7 +103,7 @@ class Drill:
         before = offsets()
         eventually(lambda: before - offsets(), what="the cleaner removes a record")
 
-    def at_work(self):
+    def wait_until_caught_up(self):
         """Waits until all that was sent so far is scored and learned."""
         self.system.drained(self.system.settings.kafka.group, self.topics.reviews)
         self.system.drained(self.topics.learner_group, self.topics.feedback)
@@ -113,12 +113,12 @@ class Drill:
         for replica in self.replicas:
             replica.ready()
             eventually(partial(replica.series, "sentally_lag_records", topic=self.topics.reviews))
-        self.at_work()
+        self.wait_until_caught_up()
 
     def check(self, exactly_once=False):
         """Stops the traffic. Returns how many answers were repeats."""
-        self.steady.stop()
-        self.steady.flush()
+        self.traffic.stop()
+        self.traffic.flush()
         self.recovered()
         assert not self._unhealthy, "a replica was not live"
         for name in (self.topics.predictions, self.topics.dead_letters):
@@ -129,11 +129,11 @@ class Drill:
 
     def _is_readable(self, name):
         topic = self.system.cluster.require(name)
-        return self.system.cluster.ends(topic) == self.system.cluster.ends(topic, committed=False)
+        return self.system.cluster.end_offsets(topic) == self.system.cluster.end_offsets(topic, committed=False)
 
     def _check_reviews(self, letters, exactly_once):
         answers = Counter(it["id"] for it in self.system.read(self.topics.predictions)) + letters
-        sent = self.steady.texts.keys() | self.steady.refused[self.topics.reviews]
+        sent = self.traffic.texts.keys() | self.traffic.refused[self.topics.reviews]
         unanswered, invented, repeats = sent - answers.keys(), answers.keys() - sent, answers.total() - len(answers)
         assert not unanswered, f"{len(unanswered)} reviews have no answer"
         assert not invented, f"{len(invented)} answers have no review"
@@ -141,13 +141,13 @@ class Drill:
         return repeats
 
     def _check_labels(self, letters):
-        steady, status = self.steady, self.system.learned()
+        traffic, status = self.traffic, self.system.learned()
         last = {record.key: json.loads(record.value) for record in self.system.records(self.topics.labels)}
         live = {(it["id"], it["labeler"]): (it["label"], it["text"]) for it in last.values() if it.get("label")}
-        expected = {key: (label, steady.texts[key[0]]) for key, (_, label) in steady.opinions.items() if label}
+        expected = {key: (label, traffic.texts[key[0]]) for key, (_, label) in traffic.newest_labels.items() if label}
         assert live == expected, f"the live labels are wrong: {list(live.items() ^ expected.items())[:6]}"
-        assert Counter(status["labels"]) == steady.label_counts(), "the replicas count other labels"
-        assert letters == Counter(steady.refused[self.topics.feedback]), "bad feedback has not one letter each"
+        assert Counter(status["labels"]) == traffic.label_counts(), "the replicas count other labels"
+        assert letters == Counter(traffic.refused[self.topics.feedback]), "bad feedback has not one letter each"
         with read_log(self.system.settings) as replayed:
             assert status["model_fingerprint"] == replayed.model.fingerprint(), "a fresh replay gives other counts"
 

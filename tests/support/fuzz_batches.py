@@ -13,7 +13,7 @@ import pytest
 from sentally import settings
 from sentally.kafka.batches.encoder import encode
 from sentally.kafka.batches.unpack import next_offsets
-from sentally.messages.records import CORRUPT, SOUND
+from sentally.messages.records import CORRUPT, NO_FAULT
 from sentally.messages.review_reader import ReviewReader
 from sentally.messages.spans import Spans, join
 from support.batches import CODECS, PARTITION, batch, chunks_of, random_record, resealed
@@ -63,7 +63,7 @@ def main(rounds=3000, seed=0):
             assert len(reviews.texts) + len(reviews.refusals) + reviews.skipped == len(chunk)
             written = encode(chunk.keys, join(chunk.values, b"!"), rng.randint(1, 5))
             assert sum(each.records for each in written) == len(chunk)
-    assert min(seen[SOUND], seen[CORRUPT]) > rounds / 2, seen
+    assert min(seen[NO_FAULT], seen[CORRUPT]) > rounds / 2, seen
 
 
 if __name__ == "__main__":

@@ -4,70 +4,70 @@ import signal
 import sys
 import uuid
 
-HAUNTED = "haunted"  # the review at which a sabotaged worker freezes
+TRIGGER_ID = "trigger"  # the review at which a sabotaged worker freezes
 
 
-def sabotaged(*flaws):
+def worker_with_bugs(*bugs):
     """A command for `Deployment.worker`."""
-    return sys.executable, "-P", __file__, ",".join(flaw.__name__ for flaw in flaws)
+    return sys.executable, "-P", __file__, ",".join(bug.__name__ for bug in bugs)
 
 
 def commits_before_delivery():
-    from sentally.kafka.transactions import committable
+    from sentally.kafka.transactions import to_commit_offsets
     from sentally.service.scorer.delivery import AtLeastOnce
 
     send = AtLeastOnce.send
 
-    def commit_then_send(self, scored, reached):
-        self._consumer.commit(committable(reached))
-        if any(HAUNTED.encode() in output.values.tolist()[0] for output in scored.outputs):
+    def commit_then_send(self, scored, offsets):
+        self._consumer.commit(to_commit_offsets(offsets))
+        if any(TRIGGER_ID.encode() in output.values.tolist()[0] for output in scored.outputs):
             signal.raise_signal(signal.SIGSTOP)  # so that a kill falls between the two
-        send(self, scored, reached)
+        send(self, scored, offsets)
 
     AtLeastOnce.send = commit_then_send
 
 
-def has_no_fence():
+def has_no_fencing():
     """Each learner has a transactional id of its own, and its labels stand even if the group refuses its offsets."""
-    from sentally.kafka.transactions import acknowledged, commit_transaction, open_transactional_producer
+    from sentally.kafka.transactions import commit_transaction, open_transactional_producer, wait_for_acks
     from sentally.service.learner import loop, processor
 
     def open_own_producer(kafka, _, **options):
         return open_transactional_producer(kafka, uuid.uuid4().hex, **options)
 
     def commit_apart(producer, sent, offsets, member):
-        receipts = acknowledged(sent)
+        acks = wait_for_acks(sent)
         producer.commit_transaction()
         producer.begin_transaction()
         commit_transaction(producer, [], offsets, member)
-        return receipts
+        return acks
 
     loop.open_transactional_producer, processor.commit_transaction = open_own_producer, commit_apart
 
 
 def freezes_before_it_writes():
-    from sentally.service.learner.processor import Term
+    from sentally.service.learner.processor import FeedbackProcessor
 
-    commit = Term._commit
+    commit = FeedbackProcessor._commit
 
     def freeze_then_commit(self, batch, *rest):
-        if any(draft.id == HAUNTED for draft in batch.drafts):
-            Term._commit = commit
+        if any(draft.id == TRIGGER_ID for draft in batch.drafts):
+            FeedbackProcessor._commit = commit
             signal.raise_signal(signal.SIGSTOP)
         commit(self, batch, *rest)
 
-    Term._commit = freeze_then_commit
+    FeedbackProcessor._commit = freeze_then_commit
 
 
 def freezes_before_it_commits():
     """With its label already on the broker, in an open transaction."""
-    from sentally.kafka.transactions import acknowledged
+    from sentally.kafka.transactions import wait_for_acks
     from sentally.service.learner import processor
 
     commit = processor.commit_transaction
 
     def freeze_then_commit(producer, sent, *rest):
-        if acknowledged(sent):
+        if wait_for_acks(sent):
             processor.commit_transaction = commit
             signal.raise_signal(signal.SIGSTOP)
         return commit(producer, sent, *rest)

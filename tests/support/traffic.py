@@ -10,18 +10,18 @@ from confluent_kafka import Producer
 
 WORDS = "good bad not very fine awful zorbly flumpy cheap but great slow lovely broken again never :) 👍".split()  # noqa: SIM905
 LABELERS = ("ann", "bo", "cy")
-TICK_SECONDS, MOST_TICKS = 0.05, 50_000
+TICK_SECONDS, MAX_TICKS = 0.05, 50_000
 REVIEWS_IN_A_TICK, LABELS_IN_A_TICK = 10, 2
-MOST_LABELS = 200_000
+MAX_LABELS = 200_000
 EPOCH = 1_500_000_000_000
 
 
-class Steady:
+class TrafficGenerator:
     """Sends through another client than the worker's, which rides out a broker's restart and repeats nothing."""
 
     def __init__(self, bootstrap, topics, seed):
         self.texts = {}  # of the sound reviews that the broker has, by id
-        self.opinions = {}  # (review, labeler): (time, label)
+        self.newest_labels = {}  # (review, labeler): (time, label)
         self.refused = {topics.reviews: set(), topics.feedback: set()}  # the places of the bad records
         self._topics, self._random = topics, random.Random(seed)
         self._ids, self._labelled, self._errors = [], [], []
@@ -48,9 +48,9 @@ class Steady:
     def label(self, review, labeler, label, text=None, late=0):
         """Each label has a time of its own. A late one is dated before that many others."""
         self._labels_sent += 1
-        at = EPOCH + (self._labels_sent - late) * MOST_LABELS + self._labels_sent
-        if at > self.opinions.get((review, labeler), (0, None))[0]:
-            self.opinions[review, labeler] = at, label
+        at = EPOCH + (self._labels_sent - late) * MAX_LABELS + self._labels_sent
+        if at > self.newest_labels.get((review, labeler), (0, None))[0]:
+            self.newest_labels[review, labeler] = at, label
         message = {"id": review, "labeler": labeler, "label": label, "labeled_at": at, "text": text}
         self._send(self._topics.feedback, json.dumps(message | {"audit": self._random.random() < 0.2}))
 
@@ -62,11 +62,11 @@ class Steady:
         self._send(self._topics.reviews, json.dumps({"id": review, "text": text}), arrived)
 
     def label_counts(self):
-        oldest_first = sorted(self.opinions.items(), key=lambda item: item[1][0])
+        oldest_first = sorted(self.newest_labels.items(), key=lambda item: item[1][0])
         return Counter({review: label for (review, _), (_, label) in oldest_first if label}.values())
 
     def _run(self):
-        for _ in range(MOST_TICKS):
+        for _ in range(MAX_TICKS):
             if self._stopping.wait(TICK_SECONDS):
                 return
             self._producer.poll(0)
@@ -84,15 +84,15 @@ class Steady:
 
     def _next_label(self):
         """Half are about a review that has a label already: changes, repeats, second opinions and retractions."""
-        draw = self._random
-        if draw.random() < 0.02:
+        rng = self._random
+        if rng.random() < 0.02:
             self._send_bad(self._topics.feedback, '{"id": "r1", "label": "postive"}')
             return
-        recent = (self._labelled if self._labelled and draw.random() < 0.5 else self._ids)[-200:]
-        self._labelled.append(review := recent[int(draw.random() * len(recent))])
-        label = draw.choice(["negative", "positive", "negative", "positive", None])
-        text = draw.choice([self.texts[review], None])
-        self.label(review, draw.choice(LABELERS), label, text, late=draw.choice([0, 0, 0, 100]))
+        recent = (self._labelled if self._labelled and rng.random() < 0.5 else self._ids)[-200:]
+        self._labelled.append(review := recent[int(rng.random() * len(recent))])
+        label = rng.choice(["negative", "positive", "negative", "positive", None])
+        text = rng.choice([self.texts[review], None])
+        self.label(review, rng.choice(LABELERS), label, text, late=rng.choice([0, 0, 0, 100]))
 
     def _send_bad(self, topic, value):
         self._send(topic, value, lambda sent: self.refused[topic].add((sent.partition(), sent.offset())))

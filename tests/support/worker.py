@@ -18,13 +18,13 @@ import orjson
 from kafka.errors import KafkaError
 from prometheus_client.parser import text_string_to_metric_families
 
-from sentally.broker import TetheredProcess, free_port
+from sentally.broker import ManagedProcess, free_port
 from sentally.errors import NoBroker
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_admin, open_consumer, open_producer
 from sentally.kafka.reading import read_between
 from sentally.kafka.topics import create_inputs
-from sentally.kafka.transactions import acknowledged
+from sentally.kafka.transactions import wait_for_acks
 from sentally.settings import Settings, Topics
 
 SENTALLY = (sys.executable, "-m", "sentally")
@@ -66,7 +66,7 @@ class Worker:
     def start(self, **changes):
         self.settings = merged(self.settings, changes)
         log = self.folder / f"{len(self._processes)}.log"
-        self._processes.append(TetheredProcess([*self._command, "run"], log, environment(self.settings)))
+        self._processes.append(ManagedProcess([*self._command, "run"], log, environment(self.settings)))
         return self
 
     @property
@@ -186,7 +186,7 @@ class Deployment:
     def send(self, topic, messages, **options):
         """Sends dictionaries as JSON, and anything else as it is."""
         values = (orjson.dumps(it) if isinstance(it, dict) else it for it in messages)
-        return acknowledged([self.producer.send(topic, value, **options) for value in values])
+        return wait_for_acks([self.producer.send(topic, value, **options) for value in values])
 
     def review(self, *messages, **options):
         return self.send(self.topics.reviews, messages, **options)
@@ -199,7 +199,9 @@ class Deployment:
         if not (topic := self.cluster.describe(name)):
             return []
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:
-            batches = read_between(consumer, starts or self.cluster.starts(topic), self.cluster.ends(topic))
+            batches = read_between(
+                consumer, starts or self.cluster.beginning_offsets(topic), self.cluster.end_offsets(topic)
+            )
             return [record for batch in batches for record in batch]
 
     def read(self, name, at_least=0, seconds=TIMEOUT_SECONDS):
@@ -214,13 +216,13 @@ class Deployment:
         return [json.loads(record.value) for record in found]
 
     def drained(self, group, name, seconds=TIMEOUT_SECONDS):
-        ends = self.cluster.ends(self.cluster.require(name))
-        eventually(lambda: not self.cluster.backlog(group, ends), seconds, f"{group} has read {name}")
+        ends = self.cluster.end_offsets(self.cluster.require(name))
+        eventually(lambda: not self.cluster.lag(group, ends), seconds, f"{group} has read {name}")
 
     def log_version(self):
         """The version of a replica that has the whole label log."""
         topic = self.cluster.require(self.topics.labels)
-        ends = self.cluster.ends(topic, committed=False)
+        ends = self.cluster.end_offsets(topic, committed=False)
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:
             last = read_between(consumer, {it: max(end - 50, 0) for it, end in ends.items()}, ends)
             return max((batch[-1].offset + 1 for batch in last), default=0)

@@ -12,7 +12,7 @@ from sentally.broker import HOST, BrokerFailed, LocalBroker, free_port
 from sentally.broker.java import NoKafka, java_command
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_producer
-from sentally.kafka.transactions import acknowledged
+from sentally.kafka.transactions import wait_for_acks
 from sentally.settings import Kafka
 from support.broker import TEST_PROPERTIES
 from support.worker import eventually
@@ -96,12 +96,12 @@ def test_a_transaction_left_open_in_a_crash_is_aborted_and_readers_go_on(tmp_pat
         with open_producer(kafka, transactional_id="doomed", transaction_timeout_ms=2000) as producer:
             producer.init_transactions()
             producer.begin_transaction()
-            acknowledged([producer.send("held", b"never committed")])
+            wait_for_acks([producer.send("held", b"never committed")])
             broker.kill()
         broker.start()
         with open_cluster(kafka) as cluster:
             held = cluster.require("held")
-            eventually(lambda: all(cluster.ends(held).values()), what="the abort marker is written")
+            eventually(lambda: all(cluster.end_offsets(held).values()), what="the abort marker is written")
         broker.kill()
 
 

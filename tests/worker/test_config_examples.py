@@ -28,7 +28,7 @@ def test_debezium_rows_are_reviews_and_their_stars_are_labels():
     event = consumer_record({"schema": {}, "payload": {"op": "c", "before": None, "after": row}})
     event.key = None
     reviews = ReviewReader(settings.reviews).read(Records.of([event]))
-    assert (reviews.ids, list(reviews.texts), reviews.passing) == ([7], ["Meh\nIt broke."], {"product_id": [b"3"]})
+    assert (reviews.ids, list(reviews.texts), reviews.pass_through) == ([7], ["Meh\nIt broke."], {"product_id": [b"3"]})
     assert FeedbackReader(settings).read(event)[:4] == ("7", "qa", "negative", None)
 
 

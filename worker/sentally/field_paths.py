@@ -24,7 +24,7 @@ def parse_path(path: str) -> Path:
     return tuple(key or int(index) for key, index in re.findall(rf"({_KEY})|{_INDEX}", path))
 
 
-def pick(message: Any, path: Path, default: Any = None) -> Any:
+def get_path(message: Any, path: Path, default: Any = None) -> Any:
     """The value at `path`, or `default` if there is none."""
     for step in path:
         if not isinstance(message, dict if isinstance(step, str) else list):
@@ -36,14 +36,14 @@ def pick(message: Any, path: Path, default: Any = None) -> Any:
     return message
 
 
-def pick_all(messages: list[Any], path: Path) -> list[Any]:
-    """`pick` for many messages, at the speed of built-ins for as long as all of them have the path."""
+def get_path_column(messages: list[Any], path: Path) -> list[Any]:
+    """`get_path` for many messages, at the speed of built-ins for as long as all of them have the path."""
     for step in path:
         look_up: Any = dict.get if isinstance(step, str) else list.__getitem__
         try:
             messages = list(map(look_up, messages, repeat(step)))
         except (TypeError, IndexError):
-            messages = [pick(message, (step,)) for message in messages]
+            messages = [get_path(message, (step,)) for message in messages]
     return messages
 
 

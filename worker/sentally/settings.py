@@ -80,7 +80,7 @@ class Kafka(Section):
         return self.security_protocol.endswith("SSL")
 
     @model_validator(mode="after")
-    def _security_is_whole(self) -> Self:
+    def _check_security(self) -> Self:
         """Half a set-up must not end as a silent plain-text connection."""
         uses_sasl = self.security_protocol.startswith("SASL")
         for name, value in self:

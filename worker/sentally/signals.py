@@ -8,7 +8,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextmanager
-def until_told_to_stop() -> Iterator[None]:
+def stop_on_signal() -> Iterator[None]:
     """Leaves the block quietly at the first stop signal. Later ones are ignored, so that its clean-up can finish."""
 
     def leave(*_: object) -> None:

@@ -7,8 +7,8 @@ import pytest
 
 from sentally.cli import predict
 from sentally.field_paths import PREDICTION_KEYS
-from sentally.labellog.served import Served
-from sentally.service.scorer.scoring import Scoring
+from sentally.labellog.served import ServedModel
+from sentally.service.scorer.scoring import ChunkScorer
 from sentally.settings import Settings
 from sentally_model import Model
 from support.batches import batch, chunks_of
@@ -89,7 +89,7 @@ def test_a_file_name_that_is_not_utf_8_comes_back_as_the_id(tmp_path):
 
 def test_a_line_is_the_workers_prediction_without_its_version(tmp_path):
     reviews = [{"id": 'a "b"', "text": "Great screen, awful battery"}, {"id": 2**64, "title": "Hm", "text": "zxqv"}]
-    scoring = Scoring(Settings.model_validate({"scoring": {"explain": True}}), Served(Model()))
+    scoring = ChunkScorer(Settings.model_validate({"scoring": {"explain": True}}), ServedModel(Model()))
     [records] = chunks_of(batch(0, [(None, json.dumps(review).encode()) for review in reviews]))
     sent = scoring.score(records).outputs[0].values.tolist()
     printed = sentally("predict", "--explain", "-i", write_rows(tmp_path / "a.jsonl", reviews)).stdout_bytes

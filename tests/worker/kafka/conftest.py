@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
-from support.stock_clients import Traffic
+from support.stock_clients import StockClients
 
 
 @pytest.fixture(scope="module")
-def traffic(bootstrap):
-    with closing(Traffic(bootstrap)) as traffic:
-        yield traffic
+def stock(bootstrap):
+    with closing(StockClients(bootstrap)) as stock:
+        yield stock

@@ -4,26 +4,26 @@ import pytest
 from kafka.future import Future
 
 from sentally.kafka.clients import open_consumer
-from sentally.kafka.patches import cap_batches, subscribe
+from sentally.kafka.patches import limit_decompression, subscribe
 from sentally.kafka.positions import poll
-from sentally.kafka.transactions import committable
+from sentally.kafka.transactions import to_commit_offsets
 from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES
 from sentally.settings import Kafka
 from support.worker import eventually
 
 
-def test_a_capped_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(traffic):
-    topic, large = traffic.topic(), bytes(MAX_BATCH_BYTES // 3)
-    with traffic.producer(
+def test_a_capped_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(stock):
+    topic, large = stock.topic(), bytes(MAX_BATCH_BYTES // 3)
+    with stock.producer(
         compression_type="zstd", linger_ms=9000, batch_size=1 << 26, max_request_size=1 << 26
     ) as producer:
         for values in ([b"first" * 50], [large] * 4, *[[large, b"small"]] * 5):
             for value in values:
                 producer.send(topic, value)
             producer.flush()
-    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap)) as consumer:
-        cap_batches(consumer)
-        consumer.assign(traffic.partitions(topic))
+    with open_consumer(Kafka(bootstrap_servers=stock.bootstrap)) as consumer:
+        limit_decompression(consumer)
+        consumer.assign(stock.partitions(topic))
         polls = [[(it.offset, len(it.value)) for it in next_records(consumer)] for _ in range(2)]
     sizes = [(offset, len(large) if offset % 2 else 5) for offset in range(5, 15)]
     assert polls == [[(0, 250), (4, MAX_RECORD_BYTES + 1), *sizes[:6]], sizes[6:]]
@@ -35,15 +35,15 @@ def next_records(consumer):
 
 
 @pytest.fixture
-def member(traffic):
+def member(stock):
     """The one member of a group, which has read a topic's three records and committed the first."""
-    topic = traffic.topic()
-    with traffic.producer() as producer:
+    topic = stock.topic()
+    with stock.producer() as producer:
         [producer.send(topic, b"value") for _ in range(3)][-1].get(10)
-    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap), group_id=topic, fetch_max_wait_ms=20) as consumer:
+    with open_consumer(Kafka(bootstrap_servers=stock.bootstrap), group_id=topic, fetch_max_wait_ms=20) as consumer:
         subscribe(consumer, topic)
         eventually(lambda: next_records(consumer)[-1].offset == 2)
-        consumer.commit(committable(dict.fromkeys(consumer.assignment(), 1)))
+        consumer.commit(to_commit_offsets(dict.fromkeys(consumer.assignment(), 1)))
         yield consumer
 
 

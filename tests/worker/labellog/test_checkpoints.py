@@ -5,7 +5,7 @@ import pytest
 
 from sentally.errors import BadState
 from sentally.kafka.admin import Topic
-from sentally.labellog.checkpoints import claim_folder
+from sentally.labellog.checkpoints import lock_state_folder
 from sentally_model import Recipe
 from support.labels import apply, draft
 
@@ -14,7 +14,7 @@ LOG = Topic("labels", "the id", (), frozenset())
 
 @pytest.fixture
 def folder(tmp_path):
-    with claim_folder(tmp_path / "state") as folder:
+    with lock_state_folder(tmp_path / "state") as folder:
         yield folder
 
 
@@ -59,21 +59,21 @@ def test_state_that_may_be_the_last_copy_is_refused_and_kept(folder, fingerprint
 
 
 def test_a_folder_takes_one_worker(folder):
-    with pytest.raises(BadState, match="in use"), claim_folder(folder.path):
+    with pytest.raises(BadState, match="in use"), lock_state_folder(folder.path):
         pass
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_byte_of_a_retracted_text_stays_on_disk(folder, seed):
-    chance, replica, live, gone = random.Random(seed), folder.open(Recipe(), LOG, 0), {}, set()
+    rng, replica, live, gone = random.Random(seed), folder.open(Recipe(), LOG, 0), {}, set()
     for turn in range(12):
         records = []
-        for review in chance.sample(range(1500), 400):
+        for review in rng.sample(range(1500), 400):
             if review in live:
                 gone.add(live.pop(review))
-            if chance.random() < 0.6:
+            if rng.random() < 0.6:
                 live[review] = f"<{turn}:{review}>"
-            text = live.get(review, "") * chance.choice([1, 5, 40, 300])
+            text = live.get(review, "") * rng.choice([1, 5, 40, 300])
             records.append(draft(str(review), "positive" if text else None, text))
         apply(replica, records)
     folder.checkpoint(replica, LOG)

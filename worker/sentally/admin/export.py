@@ -36,7 +36,7 @@ def write_export(file: IO[bytes], store: Store) -> int:
     count = 0
     for record in store.oldest_first():
         count += 1
-        counts = newest_live(store.opinions([record.id])[record.id]) == record
+        counts = newest_live(store.records_by_review([record.id])[record.id]) == record
         file.write(orjson.dumps(_row(record, counts), option=orjson.OPT_APPEND_NEWLINE))
     file.write(orjson.dumps({"sentally_export": FORMAT, "records": count}, option=orjson.OPT_APPEND_NEWLINE))
     return count

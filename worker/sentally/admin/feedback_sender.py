@@ -10,7 +10,7 @@ from kafka import KafkaProducer, TopicPartition
 
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import MAX_VALUE_BYTES, open_producer
-from sentally.kafka.transactions import Sent, acknowledged
+from sentally.kafka.transactions import SendFuture, wait_for_acks
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import COMMAND_HEADER, Command
 from sentally.settings import Settings
@@ -23,7 +23,7 @@ class FeedbackSender:
 
     def __init__(self, producer: KafkaProducer, topic: str, partitions: int) -> None:
         self._producer, self._topic, self._partitions = producer, topic, partitions
-        self._waiting: list[Sent] = []
+        self._waiting: list[SendFuture] = []
         self._waiting_bytes = 0
         self.sent: dict[TopicPartition, range] = {}  # from our first acknowledged offset to our last
 
@@ -45,9 +45,9 @@ class FeedbackSender:
 
     def flush(self) -> None:
         """Blocks until the broker has everything sent so far. Raises KafkaError."""
-        for receipt in acknowledged(self._waiting):
-            earlier = self.sent.get(receipt.topic_partition)
-            self.sent[receipt.topic_partition] = range(earlier.start if earlier else receipt.offset, receipt.offset + 1)
+        for ack in wait_for_acks(self._waiting):
+            earlier = self.sent.get(ack.topic_partition)
+            self.sent[ack.topic_partition] = range(earlier.start if earlier else ack.offset, ack.offset + 1)
         self._waiting, self._waiting_bytes = [], 0
 
     def _send(self, command: Command, message: dict[str, Any], partition: int | None = None) -> None:

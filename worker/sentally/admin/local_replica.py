@@ -10,7 +10,7 @@ from sentally.errors import BadSettings, BadState
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.reading import read_between
-from sentally.labellog.checkpoints import STORE_FILE, claim_folder
+from sentally.labellog.checkpoints import STORE_FILE, lock_state_folder
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
 from sentally.settings import Settings
@@ -22,7 +22,7 @@ def read_log(settings: Settings, progress: Progress = no_progress) -> Iterator[R
     """Builds a replica as a worker would, in a temporary folder."""
     with open_cluster(settings.kafka) as cluster:
         topic = cluster.require(settings.topics.labels, "READ")
-        starts, ends = cluster.starts(topic), cluster.ends(topic)
+        starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic)
     with TemporaryDirectory(prefix="sentally-") as folder, closing(Store(Path(folder, STORE_FILE))) as store:
         replica = Replica(store, Model(settings.model))
         with open_consumer(settings.kafka) as consumer, progress("Reading labels", max(ends.values())) as advance:
@@ -37,11 +37,11 @@ def read_state(folder: Path) -> Iterator[Store]:
     """The records of a stopped worker's last checkpoint, for when the log itself is gone."""
     if not (folder / STORE_FILE).is_file():
         raise BadState(f"{folder} is not a state folder: it has no {STORE_FILE}")
-    with claim_folder(folder), closing(Store(folder / STORE_FILE)) as store:
+    with lock_state_folder(folder), closing(Store(folder / STORE_FILE)) as store:
         yield store
 
 
-def require_workers_recipe(replica: Replica) -> None:
+def require_same_recipe_as_workers(replica: Replica) -> None:
     """For commands that promise the workers' own predictions."""
-    if replica.constants_are_foreign:
+    if replica.has_other_recipe:
         raise BadSettings("the workers use other [model] settings than this command: give it their --config")

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
-from sentally.admin.local_replica import read_log, require_workers_recipe
+from sentally.admin.local_replica import read_log, require_same_recipe_as_workers
 from sentally.admin.progress import Progress, no_progress
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
-from sentally.kafka.reading import Place, open_seeker, read_at, read_between
-from sentally.kafka.transactions import acknowledged, committable
+from sentally.kafka.reading import PartitionOffset, open_lookup_consumer, read_at, read_between
+from sentally.kafka.transactions import to_commit_offsets, wait_for_acks
 from sentally.labellog.records import LabelRecord
-from sentally.labellog.served import Served
+from sentally.labellog.served import ServedModel
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Refused, original_review
 from sentally.messages.decode import decode
@@ -33,7 +33,7 @@ WITHDRAWN = "since retracted or revoked"
 REFUSED, GONE, FOREIGN = "dead letters again", "no longer in their topic", "not from our topics"
 
 
-class _KeptReview(NamedTuple):
+class _DeadLetterReview(NamedTuple):
     """A review as its dead letter has kept it."""
 
     topic: str
@@ -50,14 +50,14 @@ class Replay:
         self._settings, self._topics, self._clients = settings, settings.topics, clients
         self._cluster = clients.enter_context(open_cluster(settings.kafka))
         self._producer = clients.enter_context(open_producer(settings.kafka))
-        self._seeker = clients.enter_context(open_seeker(settings.kafka))
+        self._lookup_consumer = clients.enter_context(open_lookup_consumer(settings.kafka))
         self._reader = FeedbackReader(settings)
         self._last_sent: dict[int, int] = {}
-        self.tally: Counter[str] = Counter()
+        self.counts: Counter[str] = Counter()
 
     def reviews_since(self, since: int) -> Iterator[int]:
         """Yields the size of each batch as it is done."""
-        ends = self._cluster.ends(self._cluster.require(self._topics.reviews, "READ"))
+        ends = self._cluster.end_offsets(self._cluster.require(self._topics.reviews, "READ"))
         with open_consumer(self._settings.kafka) as consumer:
             firsts = consumer.offsets_for_times(dict.fromkeys(ends, since))
             starts = {
@@ -70,49 +70,56 @@ class Replay:
     def dead_letters(self, *, from_start: bool) -> Iterator[int]:
         """Goes on after the last replay. What fails again gets a new letter, which the next replay will find."""
         topic, group = self._cluster.require(self._topics.dead_letters, "READ"), f"{self._topics.dead_letters}-replay"
-        done = {} if from_start else self._cluster.progress(group)
-        starts = {partition: max(at, done.get(partition, 0)) for partition, at in self._cluster.starts(topic).items()}
-        seen: set[tuple[str, Place]] = set()
+        done = {} if from_start else self._cluster.committed_offsets(group)
+        starts = {
+            partition: max(at, done.get(partition, 0))
+            for partition, at in self._cluster.beginning_offsets(topic).items()
+        }
+        seen: set[tuple[str, PartitionOffset]] = set()
         with open_consumer(self._settings.kafka, group_id=group) as consumer:
-            for records in read_between(consumer, starts, self._cluster.ends(topic)):
+            for records in read_between(consumer, starts, self._cluster.end_offsets(topic)):
                 letters = {where: letter for where, letter in self._open(records) if where not in seen}
                 seen.update(letters)
                 self._score(self._find(self._topics.reviews, letters))
                 self._resend(self._find(self._topics.feedback, letters))
                 last = records[-1]
                 offsets = {topic.partitions[last.partition]: last.offset + 1}
-                consumer.commit(committable(offsets), timeout_ms=REQUEST_SECONDS * 1000)
+                consumer.commit(to_commit_offsets(offsets), timeout_ms=REQUEST_SECONDS * 1000)
                 yield len(records)
 
-    def _open(self, records: list[ConsumerRecord]) -> Iterator[tuple[tuple[str, Place], _KeptReview | None]]:
+    def _open(
+        self, records: list[ConsumerRecord]
+    ) -> Iterator[tuple[tuple[str, PartitionOffset], _DeadLetterReview | None]]:
         """Where each letter's record was, and the review itself if the letter has all of it."""
         for record in records:
             try:
                 letter = decode(record.value or b"")
-                topic, place = letter["topic"], Place(int(letter["partition"]), int(letter["offset"]))
+                topic, place = letter["topic"], PartitionOffset(int(letter["partition"]), int(letter["offset"]))
                 original = original_review(letter)
             except (Refused, LookupError, TypeError, ValueError):
                 topic = None
             if topic in (self._topics.reviews, self._topics.feedback):
-                yield (topic, place), original and _KeptReview(topic, *place, record.timestamp, *original)
+                yield (topic, place), original and _DeadLetterReview(topic, *place, record.timestamp, *original)
             else:
-                self.tally[FOREIGN] += 1
+                self.counts[FOREIGN] += 1
 
-    def _find(self, topic: str, letters: dict[tuple[str, Place], _KeptReview | None]) -> list[Any]:
+    def _find(self, topic: str, letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None]) -> list[Any]:
         kept = {place: review for (source, place), review in letters.items() if source == topic}
         if not kept:
             return []
-        ends = {it.partition: end for it, end in self._cluster.ends(self._cluster.require(topic, "READ")).items()}
+        ends = {
+            it.partition: end for it, end in self._cluster.end_offsets(self._cluster.require(topic, "READ")).items()
+        }
         wanted = (it for it, review in kept.items() if not review and 0 <= it.offset < ends.get(it.partition, 0))
-        found = read_at(self._seeker, topic, wanted)
+        found = read_at(self._lookup_consumer, topic, wanted)
         records = [record for place, review in kept.items() if (record := found.get(place, review))]
-        self.tally[GONE] += len(kept) - len(records)
+        self.counts[GONE] += len(kept) - len(records)
         return records
 
     def _score(self, records: list[Any]) -> None:
         if records:
             outcomes = rescore(self._settings, self._served, self._producer, records)
-            self.tally.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
+            self.counts.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
 
     def _resend(self, records: list[ConsumerRecord]) -> None:
         """Each label keeps its time, so it still loses to a newer one."""
@@ -120,11 +127,11 @@ class Replay:
         for record in records:
             try:
                 draft = self._reader.read(record)
-                self.tally[self._send_once(draft) if isinstance(draft, LabelRecord) else SKIPPED] += 1
+                self.counts[self._send_once(draft) if isinstance(draft, LabelRecord) else SKIPPED] += 1
             except Refused as refused:
                 letter = self._reader.dead_letter(record, refused)
                 letters.append(self._producer.send(self._topics.dead_letters, *letter))
-        self.tally[REFUSED] += len(acknowledged(letters))
+        self.counts[REFUSED] += len(wait_for_acks(letters))
         if records:
             self._sender.flush()
 
@@ -145,7 +152,9 @@ class Replay:
         """Those still in the feedback topic, as are all that came after a label that can be replayed."""
         topic, found = self._cluster.require(self._topics.feedback, "READ"), []
         with open_consumer(self._settings.kafka) as consumer:
-            for records in read_between(consumer, self._cluster.starts(topic), self._cluster.ends(topic)):
+            for records in read_between(
+                consumer, self._cluster.beginning_offsets(topic), self._cluster.end_offsets(topic)
+            ):
                 for record in (it for it in records if command_of(it) == Command.WITHDRAW):
                     with suppress(Refused):
                         if isinstance(message := self._reader.read(record), Withdrawal):
@@ -153,9 +162,9 @@ class Replay:
         return found
 
     @cached_property
-    def _served(self) -> Served:
+    def _served(self) -> ServedModel:
         with read_log(self._settings, self._progress) as replica:
-            require_workers_recipe(replica)
+            require_same_recipe_as_workers(replica)
             return replica.served
 
     @cached_property

@@ -12,21 +12,21 @@ BATCH_LABELS = 2000
 
 
 @dataclass
-class Effect:
+class WithdrawalEffect:
     retracted: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by labeler and label
     changes: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # reviews, by label before, after
 
 
-def rehearse(withdrawal: Withdrawal, scratch: Store) -> Effect:
+def dry_run(withdrawal: Withdrawal, scratch: Store) -> WithdrawalEffect:
     """Carries a withdrawal out on a command's own copy of the records."""
-    effect, matches = Effect(), scratch.matching(withdrawal)
+    effect, matches = WithdrawalEffect(), scratch.matching(withdrawal)
     while taken := list(islice(matches, BATCH_LABELS)):
         ids = {record.id for record in taken}
-        before = scratch.opinions(ids)
+        before = scratch.records_by_review(ids)
         retractions = [record._replace(label=None, text=None) for record in taken]
         scratch.put((record, record.encode()) for record in retractions)
         effect.retracted.update((record.labeler, record.label) for record in taken)
-        for review, after in scratch.opinions(ids).items():
+        for review, after in scratch.records_by_review(ids).items():
             old, new = (current and current.label for current in map(newest_live, (before[review], after)))
             if old != new:
                 effect.changes[old, new] += 1

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sentally.labellog.counting import Opinions, newest_live
+from sentally.labellog.counting import RecordsByLabeler, newest_live
 
 DISAGREEMENTS_SHOWN = 20
 
@@ -25,12 +25,12 @@ class Stats:
     examples: dict[str, dict[str, str]] = field(default_factory=dict)  # of disagreements: by id, then by labeler
 
 
-def count_labels(reviews: Iterable[Opinions]) -> Stats:
+def count_labels(reviews: Iterable[RecordsByLabeler]) -> Stats:
     stats = Stats()
-    for opinions in reviews:
-        live = {labeler: record.label for labeler, record in opinions.items() if record.label}
+    for by_labeler in reviews:
+        live = {labeler: record.label for labeler, record in by_labeler.items() if record.label}
         disputed = len(set(live.values())) > 1
-        for labeler, record in opinions.items():
+        for labeler, record in by_labeler.items():
             theirs = stats.labelers[labeler]
             if record.label:
                 theirs.labels[record.label] += 1
@@ -38,7 +38,7 @@ def count_labels(reviews: Iterable[Opinions]) -> Stats:
                 theirs.disputed += disputed
             else:
                 theirs.retracted += 1
-        if current := newest_live(opinions):
+        if current := newest_live(by_labeler):
             stats.labels[live[current.labeler]] += 1
             stats.disagreements += disputed
             if disputed and len(stats.examples) < DISAGREEMENTS_SHOWN:

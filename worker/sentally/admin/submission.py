@@ -11,7 +11,7 @@ from kafka import TopicPartition
 
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
 from sentally.admin.progress import Progress, no_progress
-from sentally.field_paths import pick
+from sentally.field_paths import get_path
 from sentally.kafka.admin import Cluster, open_cluster
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.reading import read_between
@@ -22,17 +22,17 @@ from sentally.messages.decode import decode
 from sentally.settings import Settings
 
 CHECK_SECONDS = 0.1
-STARTING_SECONDS = 3  # for a worker that was started just before this command
-ABSENCE_SECONDS = 20  # a worker that restarts is back within this
+WORKER_START_SECONDS = 3  # for a worker that was started just before this command
+WORKER_RESTART_SECONDS = 20  # a worker that restarts is back within this
 
 
 @dataclass
-class Receipt:
+class SubmissionResult:
     outcomes: Counter[str] = field(default_factory=Counter)
     refusals: Counter[str] = field(default_factory=Counter)  # by the dead letter's reason
 
 
-class Errand:
+class FeedbackSubmission:
     """One command's feedback. Others may be sending at the same time."""
 
     def __init__(self, settings: Settings, cluster: Cluster, sender: FeedbackSender, progress: Progress) -> None:
@@ -50,40 +50,40 @@ class Errand:
     def queued(self) -> int:
         """About how many feedback messages the learner has yet to see."""
         topics = self._settings.topics
-        return self._cluster.backlog(topics.learner_group, self._ends(topics.feedback))
+        return self._cluster.lag(topics.learner_group, self._ends(topics.feedback))
 
-    def wait(self, labelers: Collection[str] | None = None) -> Receipt | None:
+    def wait(self, labelers: Collection[str] | None = None) -> SubmissionResult | None:
         """Blocks until the learner has dealt with it all. None if no worker runs: the feedback then stays queued."""
         self.sender.flush()
         if not self._await_learner():
             return None
-        receipt, topics = Receipt(), self._settings.topics
+        result, topics = SubmissionResult(), self._settings.topics
         for value in self._values_between(self._labels_before, self._ends(topics.labels)):
             record = decode_record(value)
             if isinstance(record, LabelRecord) and self._ours(
                 record.partition, record.offset, record.labeler, labelers
             ):
-                receipt.outcomes[record.outcome] += 1
+                result.outcomes[record.outcome] += 1
         for value in self._values_between(self._letters_before, self._ends(topics.dead_letters)):
             with suppress(Refused):
                 letter = decode(value or b"")
-                place = letter.get("partition"), letter.get("offset"), pick(letter, ("fields", "labeler"))
+                place = letter.get("partition"), letter.get("offset"), get_path(letter, ("fields", "labeler"))
                 if letter.get("topic") == topics.feedback and self._ours(*place, labelers):
-                    receipt.refusals[letter["reason"]] += 1
-        return receipt
+                    result.refusals[letter["reason"]] += 1
+        return result
 
     def _await_learner(self) -> bool:
         group, sent = self._settings.topics.learner_group, self.sender.sent
         ends = {partition: offsets.stop for partition, offsets in sent.items()}
-        left, give_up_at = self._cluster.backlog(group, ends), time.monotonic() + STARTING_SECONDS
+        left, give_up_at = self._cluster.lag(group, ends), time.monotonic() + WORKER_START_SECONDS
         with self._progress("Learning", left) as advance:
             while left:
                 if self._cluster.has_members(group):
-                    give_up_at = time.monotonic() + ABSENCE_SECONDS
+                    give_up_at = time.monotonic() + WORKER_RESTART_SECONDS
                 elif time.monotonic() > give_up_at:
                     return False
                 time.sleep(CHECK_SECONDS)
-                before, left = left, self._cluster.backlog(group, ends)
+                before, left = left, self._cluster.lag(group, ends)
                 advance(before - left)
         return True
 
@@ -93,7 +93,7 @@ class Errand:
 
     def _ends(self, name: str) -> dict[TopicPartition, int]:
         topic = self._cluster.describe(name)
-        return self._cluster.ends(topic) if topic else {}
+        return self._cluster.end_offsets(topic) if topic else {}
 
     def _values_between(self, starts: Offsets, ends: Offsets) -> Iterator[bytes | None]:
         if ends != starts:
@@ -102,6 +102,6 @@ class Errand:
 
 
 @contextmanager
-def open_errand(settings: Settings, progress: Progress = no_progress) -> Iterator[Errand]:
+def open_submission(settings: Settings, progress: Progress = no_progress) -> Iterator[FeedbackSubmission]:
     with open_cluster(settings.kafka) as cluster, open_sender(settings) as sender:
-        yield Errand(settings, cluster, sender, progress)
+        yield FeedbackSubmission(settings, cluster, sender, progress)

@@ -13,7 +13,7 @@ from sentally.offline.files.labelled import LabelledFiles
 _ROWS_IN_A_FILE = 1 << 40
 
 
-class Source(NamedTuple):
+class LabelledSource(NamedTuple):
     data: LabelledFiles
     labeler: str
 
@@ -22,16 +22,16 @@ class Source(NamedTuple):
         return (row for chunk in self.data.chunks() for row in zip(*chunk, strict=True))
 
 
-class Teaching:
+class FileFeedback:
     """Of the rows in which one labeler labels one review, only the last is sent: mixed, any of them might win."""
 
-    def __init__(self, sources: Sequence[Source]) -> None:
+    def __init__(self, sources: Sequence[LabelledSource]) -> None:
         self._sources = sources
         self._superseded = _superseded(sources)
-        self.left_out = len(self._superseded)
+        self.superseded_count = len(self._superseded)
 
     def __len__(self) -> int:
-        return sum(len(source.data) for source in self._sources) - self.left_out
+        return sum(len(source.data) for source in self._sources) - self.superseded_count
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """Files are interleaved, since one of negatives and then one of positives would teach badly."""
@@ -48,7 +48,7 @@ class Teaching:
                 yield read / total, {**given, "text": text, "label": label, "labeler": source.labeler}
 
 
-def _superseded(sources: Sequence[Source]) -> set[int]:
+def _superseded(sources: Sequence[LabelledSource]) -> set[int]:
     """The places of the rows whose labeler and review come again later."""
     keys, places = array("q"), array("q")
     for file, source in enumerate(sources):

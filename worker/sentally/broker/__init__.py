@@ -1,6 +1,6 @@
 """Apache Kafka on loopback, run from Python packages: for the demo, the tests and the benchmarks."""
 
 from sentally.broker.local import HOST, BrokerFailed, LocalBroker, free_port
-from sentally.broker.process import TetheredProcess
+from sentally.broker.process import ManagedProcess
 
-__all__ = ["HOST", "BrokerFailed", "LocalBroker", "TetheredProcess", "free_port"]
+__all__ = ["HOST", "BrokerFailed", "LocalBroker", "ManagedProcess", "free_port"]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Self
 
 from sentally.broker.java import java_command
-from sentally.broker.process import TetheredProcess
+from sentally.broker.process import ManagedProcess
 from sentally.errors import SentallyError
 
 HOST = "127.0.0.1"
@@ -71,7 +71,7 @@ class LocalBroker:
         self.properties = dict(properties or {})
         self.listeners = {"PLAINTEXT": self.port, **(listeners or {})}
         self._format_args = format_args
-        self._process: TetheredProcess | None = None
+        self._process: ManagedProcess | None = None
         self._held = ExitStack()
 
     @property
@@ -94,7 +94,7 @@ class LocalBroker:
         for port in self.listeners.values():
             _check_port(port)
         with ExitStack() as held:
-            self._claim_folder(held)
+            self._lock_folder(held)
             self._write_properties()
             if not (self.data_dir / "data" / "meta.properties").exists():
                 self._format(held)
@@ -123,7 +123,7 @@ class LocalBroker:
         if self._process and not self._process.running:
             raise _failure("The local broker stopped", self._process)
 
-    def _claim_folder(self, held: ExitStack) -> None:
+    def _lock_folder(self, held: ExitStack) -> None:
         marker = self.data_dir / MARKER
         try:
             self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -157,8 +157,8 @@ class LocalBroker:
             raise _failure("The local broker could not set up its storage", tool)
         tool.kill()
 
-    def _run(self, held: ExitStack, *arguments: str) -> TetheredProcess:
-        process = TetheredProcess([*java_command(), *arguments], self.data_dir / "broker.log")
+    def _run(self, held: ExitStack, *arguments: str) -> ManagedProcess:
+        process = ManagedProcess([*java_command(), *arguments], self.data_dir / "broker.log")
         held.callback(process.kill)
         return process
 
@@ -181,7 +181,7 @@ def _check_port(port: int) -> None:
             raise BrokerFailed(f"Cannot listen on port {port}: {error.strerror}.") from None
 
 
-def _await_start(process: TetheredProcess) -> None:
+def _await_start(process: ManagedProcess) -> None:
     deadline = time.monotonic() + START_SECONDS
     while "Kafka Server started" not in process.output():
         if not process.running:
@@ -191,5 +191,5 @@ def _await_start(process: TetheredProcess) -> None:
         time.sleep(0.05)
 
 
-def _failure(what: str, process: TetheredProcess) -> BrokerFailed:
-    return BrokerFailed(f"{what}. The end of {process.log}:\n{process.last_words()}")
+def _failure(what: str, process: ManagedProcess) -> BrokerFailed:
+    return BrokerFailed(f"{what}. The end of {process.log}:\n{process.log_tail()}")

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 LOG_TAIL_LINES = 12
-JAVA_NOISE = ("\t", "WARNING: ")  # stack frames, and notices of deprecation
+JAVA_NOISE_PREFIXES = ("\t", "WARNING: ")  # stack frames, and notices of deprecation
 
 
-class TetheredProcess:
+class ManagedProcess:
     """Runs a command, with its output in a file, until it is stopped or this process ends in any way.
 
     The command shares a process group with a shell that waits on a pipe from us. The kernel closes that pipe even
@@ -71,7 +71,9 @@ class TetheredProcess:
     def output(self) -> str:
         return self.log.read_text(errors="replace")
 
-    def last_words(self) -> str:
+    def log_tail(self) -> str:
         """The end of the output, for an error message."""
-        lines = [line for line in self.output().splitlines() if line.strip() and not line.startswith(JAVA_NOISE)]
+        lines = [
+            line for line in self.output().splitlines() if line.strip() and not line.startswith(JAVA_NOISE_PREFIXES)
+        ]
         return "\n".join(lines[-LOG_TAIL_LINES:])

@@ -15,9 +15,9 @@ def broker(
 ) -> None:
     """Run Apache Kafka on this machine, without Docker or an installed Java."""
     from sentally.broker import LocalBroker
-    from sentally.signals import until_told_to_stop
+    from sentally.signals import stop_on_signal
 
-    with until_told_to_stop(), LocalBroker(data_dir, port) as kafka:
+    with stop_on_signal(), LocalBroker(data_dir, port) as kafka:
         typer.echo(f"Kafka is listening on {kafka.address}, with its data in {data_dir}. Ctrl-C stops it.")
         while True:
             time.sleep(0.5)

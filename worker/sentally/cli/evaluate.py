@@ -8,19 +8,19 @@ from sentally.cli.file_options import (
     FairSample,
     Files,
     Seed,
-    note_imbalance,
+    check_output_path,
     open_labelled,
     parse_split,
-    refuse_as_output,
+    warn_of_imbalance,
     with_file_options,
 )
-from sentally.cli.model_options import ModelOptions, Plan, with_model_options
+from sentally.cli.model_options import ModelOptions, RecipeTemplate, with_model_options
 from sentally.cli.output import Json, print_json
 from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
     from sentally.offline.files.labelled import LabelledFiles
-    from sentally.offline.report.evaluation import Findings
+    from sentally.offline.report.evaluation import EvaluationReport
     from sentally_model import Model
     from sentally_model.evaluation.protocols import Evaluation
 
@@ -63,21 +63,21 @@ def evaluate(
     shares = parse_split(split) if split else None
     protocol = _Protocol(model, folds, shares, stream, fair_sample, None if keep_order else seed)
     if report:
-        refuse_as_output(report, [*files, model] if model else files, "--report")
+        check_output_path(report, [*files, model] if model else files, "--report")
 
-    from sentally.offline.report.evaluation import Findings
+    from sentally.offline.report.evaluation import EvaluationReport
     from sentally_model import Model
 
     loaded = Model.load(model) if model else None
-    plan = Plan(loaded.recipe, loaded.recipe.labels) if loaded else model_options.load()
-    with open_labelled(files, file_options, plan.fixed_labels, protocol.seed) as data:
-        start = loaded or Model(plan.recipe(data.labels))
+    template = RecipeTemplate(loaded.recipe, loaded.recipe.labels) if loaded else model_options.load()
+    with open_labelled(files, file_options, template.fixed_labels, protocol.seed) as data:
+        start = loaded or Model(template.recipe(data.labels))
         if folds or split:
-            note_imbalance(data, start.recipe.preset, fair_sample)
-        findings = Findings(protocol.describe(), data.summaries, protocol.run(start, data))
-        _print(findings, json)
+            warn_of_imbalance(data, start.recipe.preset, fair_sample)
+        results = EvaluationReport(protocol.describe(), data.summaries, protocol.run(start, data))
+        _print(results, json)
         if report:
-            _write_page(report, findings, start, data, fair_sample)
+            _write_page(report, results, start, data, fair_sample)
 
 
 def _check_choice(
@@ -141,16 +141,18 @@ class _Protocol:
         return evaluation
 
 
-def _print(findings: "Findings", json: bool) -> None:
+def _print(results: "EvaluationReport", json: bool) -> None:
     if json:
-        print_json(findings.to_json())
+        print_json(results.to_json())
     else:
-        from sentally.offline.report.text import print_findings
+        from sentally.offline.report.text import print_report
 
-        print_findings(findings)
+        print_report(results)
 
 
-def _write_page(path: Path, findings: "Findings", start: "Model", data: "LabelledFiles", fair_sample: bool) -> None:
+def _write_page(
+    path: Path, results: "EvaluationReport", start: "Model", data: "LabelledFiles", fair_sample: bool
+) -> None:
     from sentally.offline.report.page import page
     from sentally.terminal import printable, progress, stderr
     from sentally_model.evaluation.examples import watched
@@ -158,6 +160,6 @@ def _write_page(path: Path, findings: "Findings", start: "Model", data: "Labelle
 
     with progress("Drawing the learning curve", len(data)) as advance:
         examples = watched(data.examples, lambda rows: advance(rows // 2))
-        curve = findings.evaluation.windows or learning_curve(start.copy(), examples, len(data), fair_sample)
-    path.write_text(page(findings, curve), encoding="utf-8", errors="replace")
+        curve = results.evaluation.windows or learning_curve(start.copy(), examples, len(data), fair_sample)
+    path.write_text(page(results, curve), encoding="utf-8", errors="replace")
     stderr.print(printable(f"Wrote {path}."))

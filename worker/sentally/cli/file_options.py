@@ -24,7 +24,7 @@ FairSample = Annotated[
     bool, typer.Option("--fair-sample", help="Each label is as common in new reviews as it is in these files.")
 ]
 
-_LEAD_WORTH_A_NOTE = 4
+_IMBALANCE_RATIO_TO_WARN = 4
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
 
 
@@ -66,19 +66,19 @@ def open_labelled(
     return files
 
 
-def note_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> None:
+def warn_of_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> None:
     """Says how a model that learns these files will treat a label that far outnumbers the others."""
     from sentally.terminal import printable, stderr
 
     (label, most), *others = data.counts.most_common(2)
     if not others:
         stderr.print("One label alone teaches a model next to nothing: add examples of the others.")
-    elif most > _LEAD_WORTH_A_NOTE * others[0][1] and preset == "default" and not fair_sample:
+    elif most > _IMBALANCE_RATIO_TO_WARN * others[0][1] and preset == "default" and not fair_sample:
         note = f"{most / len(data):.0%} of the examples are {label}, and the model will not assume so of new reviews."
         stderr.print(printable(f"{note} If they are like these, --fair-sample makes it more accurate."))
 
 
-def refuse_as_output(output: Path, inputs: Sequence[Path], option: str) -> None:
+def check_output_path(output: Path, inputs: Sequence[Path], option: str) -> None:
     """Finds out before the work is done that its result could not be written, or would replace reviews."""
     if output.is_dir() or not output.parent.is_dir():
         problem = f"{output} is a folder" if output.is_dir() else f"there is no folder {output.parent}"

@@ -23,9 +23,9 @@ def label(
     from sentally.admin.feedback_sender import open_sender
     from sentally.labeling.queue import open_queue
     from sentally.labeling.screen import Screen
-    from sentally.labeling.session import Sitting
+    from sentally.labeling.session import LabelingSession
     from sentally.messages.feedback import MAX_LABELER_CHARACTERS
-    from sentally.signals import until_told_to_stop
+    from sentally.signals import stop_on_signal
 
     name = getpass.getuser() if labeler is None else labeler.strip()
     if not 0 < len(name) <= MAX_LABELER_CHARACTERS or not name.isprintable():
@@ -35,9 +35,9 @@ def label(
     settings = cluster_settings(config, bootstrap_servers)
     try:
         with open_queue(settings, name) as queue, open_sender(settings) as sender:
-            sitting = Sitting(queue, sender, name)
-            with until_told_to_stop():
-                Screen(queue, sitting, settings.model.labels).run()
+            session = LabelingSession(queue, sender, name)
+            with stop_on_signal():
+                Screen(queue, session, settings.model.labels).run()
     except KafkaError as error:
         raise NoBroker(f"lost touch with Kafka ({error}). Run the command again to go on where you were.") from None
-    typer.echo(f"{sitting.summary()}.")
+    typer.echo(f"{session.summary()}.")

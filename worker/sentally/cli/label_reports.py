@@ -2,14 +2,14 @@
 
 from rich.table import Table
 
-from sentally.admin.revoke import Effect
+from sentally.admin.revoke import WithdrawalEffect
 from sentally.admin.stats import Stats
-from sentally.admin.submission import Receipt
+from sentally.admin.submission import SubmissionResult
 from sentally.settings import Settings
 from sentally.terminal import printable, stdout
 
 
-def show_stats(stats: Stats) -> None:
+def print_stats(stats: Stats) -> None:
     counts = ", ".join(f"{count:,} {label}" for label, count in sorted(stats.labels.items()))
     stdout.print(printable(f"{stats.labels.total():,} reviews have a label" + (f": {counts}" if counts else "")))
     if not stats.labelers:
@@ -23,11 +23,11 @@ def show_stats(stats: Stats) -> None:
         numbers = *(theirs.labels[label] for label in labels), theirs.retracted, theirs.shared, theirs.disputed
         table.add_row(printable(labeler), *(f"{number:,}" for number in numbers))
     stdout.print("", table, f"\nReviews on which labelers disagree: {stats.disagreements:,}")
-    for review, opinions in stats.examples.items():
-        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in opinions.items())))
+    for review, by_labeler in stats.examples.items():
+        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in by_labeler.items())))
 
 
-def show_effect(effect: Effect, queued: int) -> None:
+def print_effect(effect: WithdrawalEffect, queued: int) -> None:
     stdout.print(f"Live labels to take back: {effect.retracted.total():,}")
     for (labeler, label), count in effect.retracted.most_common():
         stdout.print(printable(f"  {count:,} {label} by {labeler}"))
@@ -39,12 +39,12 @@ def show_effect(effect: Effect, queued: int) -> None:
     stdout.print("Dead letters that match will not be replayed.")
 
 
-def report(receipt: Receipt | None, sent: int, settings: Settings) -> str:
-    if receipt is None:
+def describe_result(result: SubmissionResult | None, sent: int, settings: Settings) -> str:
+    if result is None:
         return f"No worker is running. The next one to start will find this in {settings.topics.feedback}."
-    parts = [f"{count:,} {outcome}" for outcome, count in receipt.outcomes.most_common()]
-    if (outdated := sent - receipt.outcomes.total() - receipt.refusals.total()) > 0:
+    parts = [f"{count:,} {outcome}" for outcome, count in result.outcomes.most_common()]
+    if (outdated := sent - result.outcomes.total() - result.refusals.total()) > 0:
         parts.append(f"{outdated:,} outdated by a newer label")
-    parts.append(f"{receipt.refusals.total():,} refused")
-    reasons = ", ".join(f"{count:,} {reason}" for reason, count in receipt.refusals.most_common())
+    parts.append(f"{result.refusals.total():,} refused")
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in result.refusals.most_common())
     return f"Done: {', '.join(parts)}" + (f" ({reasons}; see {settings.topics.dead_letters})." if reasons else ".")

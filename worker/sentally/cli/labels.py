@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentally.cli.file_options import refuse_as_output
+from sentally.cli.file_options import check_output_path
 from sentally.cli.options import BootstrapServers, Config, Yes, cluster_settings, since_option
 from sentally.errors import BadState
 
@@ -26,7 +26,7 @@ def stats(
 
     from sentally.admin.local_replica import read_log
     from sentally.admin.stats import count_labels
-    from sentally.cli.label_reports import show_stats
+    from sentally.cli.label_reports import print_stats
     from sentally.terminal import progress
 
     with read_log(cluster_settings(config, bootstrap_servers), progress) as replica:
@@ -34,7 +34,7 @@ def stats(
     if json:
         typer.echo(orjson.dumps(found))
     else:
-        show_stats(found)
+        print_stats(found)
 
 
 @labels.command()
@@ -64,23 +64,23 @@ def _withdraw(
     settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
 ) -> None:
     from sentally.admin.local_replica import read_log
-    from sentally.admin.revoke import rehearse
-    from sentally.admin.submission import open_errand
-    from sentally.cli.label_reports import report, show_effect
+    from sentally.admin.revoke import dry_run
+    from sentally.admin.submission import open_submission
+    from sentally.cli.label_reports import describe_result, print_effect
     from sentally.labellog.withdrawal import Withdrawal
     from sentally.terminal import progress, stdout
 
     if not (review or labeler):
         raise typer.BadParameter("the name is empty")
-    with open_errand(settings, progress) as errand:
-        queued = errand.queued()  # before the log is read, so that nothing passes from one to the other unseen
+    with open_submission(settings, progress) as submission:
+        queued = submission.queued()  # before the log is read, so that nothing passes from one to the other unseen
         with read_log(settings, progress) as replica:
-            effect = rehearse(Withdrawal(review, labeler, since), replica.store)
-        show_effect(effect, queued)
+            effect = dry_run(Withdrawal(review, labeler, since), replica.store)
+        print_effect(effect, queued)
         if not yes:
             typer.confirm("Take them back? This cannot be undone", abort=True)
-        errand.sender.withdraw(id=review, labeler=labeler, since=since)
-        stdout.print(report(errand.wait(), 0, settings))
+        submission.sender.withdraw(id=review, labeler=labeler, since=since)
+        stdout.print(describe_result(submission.wait(), 0, settings))
 
 
 @labels.command()
@@ -116,19 +116,19 @@ def restore(
 ) -> None:
     """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
     from sentally.admin.export import check_export, read_export
-    from sentally.admin.submission import open_errand
-    from sentally.cli.label_reports import report
+    from sentally.admin.submission import open_submission
+    from sentally.cli.label_reports import describe_result
     from sentally.terminal import progress, stdout
 
     settings, count = cluster_settings(config, bootstrap_servers), check_export(file)
-    with open_errand(settings, progress) as errand:
-        if not errand.log_was_empty and not merge:
+    with open_submission(settings, progress) as submission:
+        if not submission.log_was_empty and not merge:
             raise BadState(f"the label log {settings.topics.labels} is not empty: use --merge to add to it")
         with progress("Sending", count) as advance:
             for message in read_export(file):
-                errand.sender.restore(message)
+                submission.sender.restore(message)
                 advance(1)
-        stdout.print(report(errand.wait(), count, settings))
+        stdout.print(describe_result(submission.wait(), count, settings))
 
 
 @labels.command()
@@ -138,12 +138,12 @@ def snapshot(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Write a model file that predicts exactly as the workers do now."""
-    from sentally.admin.local_replica import read_log, require_workers_recipe
+    from sentally.admin.local_replica import read_log, require_same_recipe_as_workers
     from sentally.terminal import printable, progress, stdout
 
-    refuse_as_output(target, (), "MODEL")
+    check_output_path(target, (), "MODEL")
     with read_log(cluster_settings(config, bootstrap_servers), progress) as replica:
-        require_workers_recipe(replica)
+        require_same_recipe_as_workers(replica)
         replica.model.save(target)
     stdout.print(
         f"Wrote {printable(str(target))}: version {replica.version}, fingerprint {replica.model.fingerprint()}."

@@ -13,7 +13,7 @@ from sentally_model.recipe import MAX_LABELS, Negation, Preset, Recipe
 
 
 @dataclass(frozen=True)
-class Plan:
+class RecipeTemplate:
     """A recipe whose labels, unless they are fixed, the files decide."""
 
     settings: Recipe
@@ -31,13 +31,13 @@ class ModelOptions:
     config: Path | None
     flags: dict[str, Any]
 
-    def load(self) -> Plan:
+    def load(self) -> RecipeTemplate:
         """Raises BadSettings."""
         from sentally.settings import load_settings
 
         recipe = load_settings(self.config, {f"model.{name}": value for name, value in self.flags.items()}).model
-        left_open = recipe.labels is Recipe.labels  # the same labels, set by the user, would be another object
-        return Plan(recipe, None if left_open else recipe.labels)
+        is_default = recipe.labels is Recipe.labels  # the same labels, set by the user, would be another object
+        return RecipeTemplate(recipe, None if is_default else recipe.labels)
 
 
 def _option(help_: str, metavar: str | None = None) -> Any:

@@ -41,7 +41,7 @@ def predict(
 
     from sentally.offline.files.reader import read_rows
     from sentally.offline.files.source import name_of
-    from sentally.offline.report.predictions import Scored
+    from sentally.offline.report.predictions import ScoredRows
     from sentally.settings import load_settings
     from sentally.terminal import printable, progress, stderr, stdout
     from sentally_model import Model
@@ -51,15 +51,15 @@ def predict(
     scorer = Model.load(model) if model else Model(settings.model)
     opened = read_rows(input_, file_options) if input_ else _arguments(texts or [])
     threshold = settings.scoring.uncertain_below
-    score = partial(Scored.of, unit=opened.unit, model=scorer, uncertain_below=threshold, explain=explain)
-    on_screen, tally = sys.stdout.isatty(), Counter[str]()
+    score = partial(ScoredRows.of, unit=opened.unit, model=scorer, uncertain_below=threshold, explain=explain)
+    on_screen, totals = sys.stdout.isatty(), Counter[str]()
     with nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance:
         for scored in map_ahead(score, _batches(opened.rows)):
-            stdout.print(scored.for_people()) if on_screen and not json else write(scored.json_lines())
-            tally += scored.tally()
+            stdout.print(scored.as_text()) if on_screen and not json else write(scored.json_lines())
+            totals += scored.row_counts()
             advance(len(scored.rows))
     if input_:
-        counts = ", ".join(f"{count:,} {what}" for what, count in tally.items()) or "no rows"
+        counts = ", ".join(f"{count:,} {what}" for what, count in totals.items()) or "no rows"
         stderr.print(printable(f"{name_of(input_)}: {counts} ({opened.layout})"))
 
 

@@ -18,5 +18,5 @@ def replay(
     with open_replay(cluster_settings(config, bootstrap_servers), progress) as job, progress("Replaying") as advance:
         for done in job.dead_letters(from_start=from_start) if since is None else job.reviews_since(since):
             advance(done)
-    parts = [f"{count:,} {what}" for what, count in job.tally.most_common() if count]
+    parts = [f"{count:,} {what}" for what, count in job.counts.most_common() if count]
     stdout.print(f"Done: {', '.join(parts)}." if parts else "There is nothing to replay.")

@@ -19,9 +19,9 @@ def teach(
     file_options: FileOptions,
 ) -> None:
     """Send labelled files to the workers as feedback. `sentally labels revoke` takes a file back."""
-    from sentally.admin.submission import open_errand
-    from sentally.admin.teach import Source, Teaching
-    from sentally.cli.label_reports import report
+    from sentally.admin.submission import open_submission
+    from sentally.admin.teach import FileFeedback, LabelledSource
+    from sentally.cli.label_reports import describe_result
     from sentally.messages.dead_letters import Refused
     from sentally.offline.files.source import name_of
     from sentally.terminal import printable, progress, stdout
@@ -29,21 +29,21 @@ def teach(
     settings = cluster_settings(config, bootstrap_servers)
     labelers = [labeler or Path(name_of(path)).absolute().name for path in files]
     with ExitStack() as stack:
-        errand = stack.enter_context(open_errand(settings, progress))
+        submission = stack.enter_context(open_submission(settings, progress))
         data = [stack.enter_context(open_labelled([path], file_options, settings.model.labels)) for path in files]
-        teaching, too_large = Teaching(list(map(Source, data, labelers))), 0
-        with progress("Sending", len(teaching)) as advance:
-            for message in teaching:
+        feedback, too_large = FileFeedback(list(map(LabelledSource, data, labelers))), 0
+        with progress("Sending", len(feedback)) as advance:
+            for message in feedback:
                 try:
-                    errand.sender.label(**message)
+                    submission.sender.label(**message)
                 except Refused:
                     too_large += 1
                 advance(1)
-        errand.sender.flush()
-        sent = len(teaching) - too_large
+        submission.sender.flush()
+        sent = len(feedback) - too_large
         stdout.print(f"Sent {sent:,} labels as {printable(', '.join(dict.fromkeys(labelers)))}.")
-        if teaching.left_out:
-            stdout.print(f"Left out {teaching.left_out:,} whose review comes again in a later row.")
+        if feedback.superseded_count:
+            stdout.print(f"Left out {feedback.superseded_count:,} whose review comes again in a later row.")
         if too_large:
             stdout.print(f"Left out {too_large:,} whose text is too large for a Kafka record.")
-        stdout.print(report(errand.wait(set(labelers)), sent, settings))
+        stdout.print(describe_result(submission.wait(set(labelers)), sent, settings))

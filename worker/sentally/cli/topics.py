@@ -15,7 +15,7 @@ def topics(
     from rich.table import Table
 
     from sentally.kafka.admin import open_cluster
-    from sentally.kafka.topics import check, create_inputs, create_outputs, mend_empty_label_log
+    from sentally.kafka.topics import check, create_inputs, create_outputs, fix_empty_label_log
     from sentally.terminal import stdout
 
     settings = cluster_settings(config, bootstrap_servers)
@@ -23,11 +23,11 @@ def topics(
         if create:
             create_inputs(cluster, settings.topics, partitions)
             create_outputs(cluster, settings.topics)
-            mend_empty_label_log(cluster, settings.topics)
+            fix_empty_label_log(cluster, settings.topics)
         table = Table("setting", "topic", "partitions", "offsets", box=None)
         for role, name in settings.topics:
             if topic := cluster.describe(name):
-                offsets = sum(cluster.ends(topic).values()) - sum(cluster.starts(topic).values())
+                offsets = sum(cluster.end_offsets(topic).values()) - sum(cluster.beginning_offsets(topic).values())
                 table.add_row(f"topics.{role}", name, str(len(topic.partitions)), f"{offsets:,}")
             else:
                 table.add_row(f"topics.{role}", name, "missing", "")

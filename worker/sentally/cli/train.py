@@ -8,9 +8,9 @@ from sentally.cli.file_options import (
     FairSample,
     Files,
     Seed,
-    note_imbalance,
+    check_output_path,
     open_labelled,
-    refuse_as_output,
+    warn_of_imbalance,
     with_file_options,
 )
 from sentally.cli.model_options import ModelOptions, with_model_options
@@ -38,13 +38,13 @@ def train(
 
     if keep_order and fair_sample:
         raise typer.BadParameter("it needs the calibration that --keep-order leaves out", param_hint="--fair-sample")
-    refuse_as_output(model, files, "--model")
-    plan = model_options.load()
-    with open_labelled(files, file_options, plan.fixed_labels, None if keep_order else seed) as data:
-        trained = Model(plan.recipe(data.labels))
+    check_output_path(model, files, "--model")
+    template = model_options.load()
+    with open_labelled(files, file_options, template.fixed_labels, None if keep_order else seed) as data:
+        trained = Model(template.recipe(data.labels))
         learn = trained.teach if keep_order else partial(trained.learn, fair_sample=fair_sample)
         if not keep_order:
-            note_imbalance(data, trained.recipe.preset, fair_sample)
+            warn_of_imbalance(data, trained.recipe.preset, fair_sample)
         with progress("Learning", len(data)) as advance:
             for texts, labels in watched(data.examples, advance)():
                 learn(texts, labels)

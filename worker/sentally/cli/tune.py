@@ -11,9 +11,9 @@ from sentally.cli.file_options import (
     FairSample,
     Files,
     Seed,
-    note_imbalance,
     open_labelled,
     parse_split,
+    warn_of_imbalance,
     with_file_options,
 )
 from sentally.cli.model_options import ModelOptions, with_model_options
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from sentally_model.evaluation.measures import Measures
     from sentally_model.evaluation.tuning import Trial
 
-LEAST_EXAMPLES = 50
-LEAST_DEV_EXAMPLES = 2000
+MIN_EXAMPLES = 50
+MIN_DEV_EXAMPLES = 2000
 FOLDS = 5
 
 
@@ -46,19 +46,19 @@ def tune(
     from sentally.offline.report.tuning import print_settings, print_test, print_trials
     from sentally_model.evaluation import examples, protocols
 
-    shares, plan = parse_split(split), model_options.load()
+    shares, template = parse_split(split), model_options.load()
     train = partial(protocols.train, fair_sample=fair_sample)
     with ExitStack() as stack:
-        data = stack.enter_context(open_labelled(files, file_options, plan.fixed_labels, seed))
-        recipe = plan.recipe(data.labels)
-        note_imbalance(data, recipe.preset, fair_sample)
+        data = stack.enter_context(open_labelled(files, file_options, template.fixed_labels, seed))
+        recipe = template.recipe(data.labels)
+        warn_of_imbalance(data, recipe.preset, fair_sample)
         taught, held, test = examples.split(data.examples, shares)
         if dev:
             taught, held = data.examples, stack.enter_context(open_labelled([dev], file_options, data.labels)).examples
-        elif len(data) < LEAST_EXAMPLES:
-            raise BadFile(f"{len(data):,} examples are too few to tune on: it takes at least {LEAST_EXAMPLES}.")
+        elif len(data) < MIN_EXAMPLES:
+            raise BadFile(f"{len(data):,} examples are too few to tune on: it takes at least {MIN_EXAMPLES}.")
 
-        if dev or len(data) * shares[1] >= 100 * LEAST_DEV_EXAMPLES:
+        if dev or len(data) * shares[1] >= 100 * MIN_DEV_EXAMPLES:
             basis = str(dev or "the dev part")
             trials = _search(recipe, lambda each: protocols.score(train(each, taught), held))
         else:  # so small a dev part would choose mostly by luck

@@ -15,7 +15,7 @@ def words(
     json: Json = False,
 ) -> None:
     """Show each label's most telling words, or the probabilities of given words."""
-    from sentally.offline.report.words import print_telling_words, print_words, word_json
+    from sentally.offline.report.words import print_top_words, print_words, word_json
     from sentally_model import Model
 
     loaded = Model.load(model)
@@ -25,4 +25,4 @@ def words(
     elif json:
         print_json({label: list(map(word_json, found)) for label, found in loaded.words(top).items()})
     else:
-        print_telling_words(loaded.words(top))
+        print_top_words(loaded.words(top))

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 import orjson
 
-from sentally.broker import HOST, LocalBroker, TetheredProcess, free_port
+from sentally.broker import HOST, LocalBroker, ManagedProcess, free_port
 from sentally.errors import SentallyError
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.topics import create_inputs, create_outputs
 from sentally.settings import ENV_PREFIX, Settings
 
-PATIENCE_SECONDS = 300  # compiling on a slow machine takes minutes
+TIMEOUT_SECONDS = 300  # compiling on a slow machine takes minutes
 
 
 class WorkerFailed(SentallyError):
@@ -26,10 +26,10 @@ class WorkerFailed(SentallyError):
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoDeployment:
     settings: Settings
     broker: LocalBroker
-    worker: TetheredProcess
+    worker: ManagedProcess
 
     @property
     def metrics_url(self) -> str:
@@ -39,7 +39,7 @@ class Stage:
         """Raises a SentallyError, with the end of its log, if the broker or the worker has ended."""
         self.broker.check()
         if not self.worker.running:
-            raise WorkerFailed(f"The demo's worker stopped. The end of its log:\n{self.worker.last_words()}")
+            raise WorkerFailed(f"The demo's worker stopped. The end of its log:\n{self.worker.log_tail()}")
 
     def labels_learned(self) -> int | None:
         """None if the worker does not answer just now."""
@@ -50,11 +50,11 @@ class Stage:
         return self._get("/readyz") is not None
 
     def wait_until(self, condition: Callable[[], object]) -> None:
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + TIMEOUT_SECONDS
         while not condition():
             self.check()
             if time.monotonic() > deadline:
-                raise WorkerFailed(f"The demo's worker is stuck. The end of its log:\n{self.worker.last_words()}")
+                raise WorkerFailed(f"The demo's worker is stuck. The end of its log:\n{self.worker.log_tail()}")
             time.sleep(0.1)
 
     def _get(self, path: str) -> bytes | None:
@@ -69,11 +69,11 @@ class Stage:
 
 
 @contextmanager
-def open_stage(labels: Sequence[str], say: Callable[[str], None]) -> Iterator[Stage]:
+def open_deployment(labels: Sequence[str], log: Callable[[str], None]) -> Iterator[DemoDeployment]:
     """Blocks until the worker is ready. Uses free ports, and none of the user's settings."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(prefix="sentally-demo-")))
-        say("Starting Kafka (the first run downloads it, about 45 MB)")
+        log("Starting Kafka (the first run downloads it, about 45 MB)")
         broker = LocalBroker(folder / "kafka")
         stack.callback(broker.kill)  # nothing here is worth a clean shutdown
         broker.start()
@@ -89,13 +89,13 @@ def open_stage(labels: Sequence[str], say: Callable[[str], None]) -> Iterator[St
             create_inputs(cluster, settings.topics, partitions=1)
             create_outputs(cluster, settings.topics)
 
-        say("Starting the worker (the first run compiles its loops)")
+        log("Starting the worker (the first run compiles its loops)")
         environment = _environment(chosen | {"model": {"labels": orjson.dumps(labels).decode()}})
-        worker = TetheredProcess([sys.executable, "-m", "sentally", "run"], folder / "worker.log", environment)
+        worker = ManagedProcess([sys.executable, "-m", "sentally", "run"], folder / "worker.log", environment)
         stack.callback(worker.kill)
-        stage = Stage(settings, broker, worker)
-        stage.wait_until(stage.is_ready)
-        yield stage
+        deployment = DemoDeployment(settings, broker, worker)
+        deployment.wait_until(deployment.is_ready)
+        yield deployment
 
 
 def _environment(sections: dict[str, dict[str, str]]) -> dict[str, str]:

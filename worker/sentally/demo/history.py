@@ -4,24 +4,24 @@ from collections import deque
 from typing import NamedTuple
 
 from sentally.demo.examples import Examples
-from sentally.demo.traffic import Round, Verdict
+from sentally.demo.traffic import CheckedPrediction, Round
 
 FEED_LENGTH = 40
 
 
-class Sighting(NamedTuple):
+class FeedEntry(NamedTuple):
     text: str
-    verdict: Verdict
-    mended: bool  # wrong without labels, and right now
+    prediction: CheckedPrediction
+    is_fixed: bool  # wrong without labels, and right now
 
 
-class Story:
+class History:
     def __init__(self, examples: Examples, first: Round) -> None:
         self.examples = examples
         self.first = self.last = first
         self.rounds = 0
         self.curve: dict[int, float] = {}  # accuracy by the number of labels learned
-        self.feed: deque[Sighting] = deque(maxlen=FEED_LENGTH)  # one prediction of each round, the newest first
+        self.feed: deque[FeedEntry] = deque(maxlen=FEED_LENGTH)  # one prediction of each round, the newest first
         self.add(first)
 
     @property
@@ -33,10 +33,10 @@ class Story:
         return self.last.learned >= len(self.examples.to_teach)
 
     def add(self, round_: Round) -> None:
-        turn = self.rounds % len(round_.verdicts)
-        verdict = round_.verdicts[turn]
-        mended = verdict.right and not self.first.verdicts[turn].right
-        self.feed.appendleft(Sighting(self.examples.held_out[turn].text, verdict, mended))
+        turn = self.rounds % len(round_.predictions)
+        prediction = round_.predictions[turn]
+        is_fixed = prediction.is_correct and not self.first.predictions[turn].is_correct
+        self.feed.appendleft(FeedEntry(self.examples.held_out[turn].text, prediction, is_fixed))
         self.curve[round_.learned] = round_.accuracy
         self.last = round_
         self.rounds += 1

@@ -17,7 +17,7 @@ from kafka.errors import (
 )
 
 from sentally.errors import BadTopic, NoPermission
-from sentally.kafka.clients import REQUEST_SECONDS, open_admin, within
+from sentally.kafka.clients import REQUEST_SECONDS, call_with_timeout, open_admin
 from sentally.settings import Kafka
 
 RETRY_SECONDS = 0.1
@@ -37,7 +37,7 @@ class Cluster:
 
     def describe(self, name: str) -> Topic | None:
         """None if there is no such topic. Never creates one, as a consumer's question might."""
-        (found,) = _ask(lambda: self._admin.describe_topics([name]))
+        (found,) = _with_retries(lambda: self._admin.describe_topics([name]))
         error = for_code(found["error_code"])
         if error is UnknownTopicOrPartitionError:
             return None
@@ -61,44 +61,46 @@ class Cluster:
     def create(self, name: str, partitions: int, configs: dict[str, str]) -> None:
         """Creates a topic with the broker's default replication. Another replica may well have been first."""
         try:
-            _ask(lambda: self._admin.create_topics({name: {"num_partitions": partitions, "configs": configs}}))
+            _with_retries(lambda: self._admin.create_topics({name: {"num_partitions": partitions, "configs": configs}}))
         except TopicAlreadyExistsError:
             pass
         except TopicAuthorizationFailedError:
             raise NoPermission.to("CREATE", f"the topic {name}, which does not exist") from None
-        _ask(lambda: self._admin.wait_for_topics([name]))
+        _with_retries(lambda: self._admin.wait_for_topics([name]))
 
     def configs(self, name: str) -> dict[str, str]:
         """Empty without the permission to read them."""
         resource = ConfigResource(ConfigResourceType.TOPIC, name)
-        found = _ask(lambda: self._admin.describe_configs([resource], config_filter="all"))
+        found = _with_retries(lambda: self._admin.describe_configs([resource], config_filter="all"))
         return {key: config["value"] for key, config in found["topic"][name].items()}
 
     def configure(self, name: str, configs: dict[str, str]) -> None:
-        _ask(lambda: self._admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, configs)]))
+        _with_retries(lambda: self._admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, configs)]))
 
-    def ends(self, topic: Topic, *, committed: bool = True) -> dict[TopicPartition, int]:
+    def end_offsets(self, topic: Topic, *, committed: bool = True) -> dict[TopicPartition, int]:
         """Where readers stop now: before the first open transaction, or with `committed=False` after it."""
         return self._offsets(topic, OffsetSpec.LATEST, "read_committed" if committed else "read_uncommitted")
 
-    def starts(self, topic: Topic) -> dict[TopicPartition, int]:
+    def beginning_offsets(self, topic: Topic) -> dict[TopicPartition, int]:
         return self._offsets(topic, OffsetSpec.EARLIEST, "read_uncommitted")
 
-    def progress(self, group: str) -> dict[TopicPartition, int]:
+    def committed_offsets(self, group: str) -> dict[TopicPartition, int]:
         """A group's committed offsets."""
-        found = _ask(lambda: self._admin.list_group_offsets(group))[group]
+        found = _with_retries(lambda: self._admin.list_group_offsets(group))[group]
         return {partition: committed.offset for partition, committed in found.items() if committed.offset >= 0}
 
-    def backlog(self, group: str, ends: dict[TopicPartition, int]) -> int:
+    def lag(self, group: str, ends: dict[TopicPartition, int]) -> int:
         """How many offsets a group has to go until `ends`."""
-        done = self.progress(group)
+        done = self.committed_offsets(group)
         return sum(max(end - done.get(partition, 0), 0) for partition, end in ends.items())
 
     def has_members(self, group: str) -> bool:
-        return bool(_ask(lambda: self._admin.describe_groups([group]))[group]["members"])
+        return bool(_with_retries(lambda: self._admin.describe_groups([group]))[group]["members"])
 
     def _offsets(self, topic: Topic, spec: OffsetSpec, isolation: str) -> dict[TopicPartition, int]:
-        found = _ask(lambda: self._admin.list_partition_offsets(dict.fromkeys(topic.partitions, spec), isolation))
+        found = _with_retries(
+            lambda: self._admin.list_partition_offsets(dict.fromkeys(topic.partitions, spec), isolation)
+        )
         return {partition: found[partition].offset for partition in topic.partitions}
 
 
@@ -108,12 +110,12 @@ def open_cluster(kafka: Kafka) -> Iterator[Cluster]:
         yield Cluster(admin)
 
 
-def _ask(question: Callable[[], Any]) -> Any:
+def _with_retries(request: Callable[[], Any]) -> Any:
     """The admin client tries nothing twice, although a new or restarted broker often says "not yet"."""
     deadline = time.monotonic() + REQUEST_SECONDS
     while True:
         try:
-            return within(max(round(deadline - time.monotonic()), 0) + 1, question)
+            return call_with_timeout(max(round(deadline - time.monotonic()), 0) + 1, request)
         except RetriableError:
             if time.monotonic() > deadline:
                 raise

@@ -14,8 +14,8 @@ from kafka.errors import (
 )
 from kafka.net.compat import KafkaNetClient
 
-from sentally.kafka.diagnosis import denials_named, diagnosed, silence_explained
-from sentally.kafka.patches import cap_batches, drain_before_fetching, ignore_heartbeat_deadline
+from sentally.kafka.diagnosis import explain_authorization_errors, explain_connection_errors, explain_lost_connection
+from sentally.kafka.patches import drain_before_fetching, ignore_heartbeat_deadline, limit_decompression
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -28,7 +28,7 @@ METADATA_SECONDS = 10  # how soon added partitions are noticed
 MAX_VALUE_BYTES = 1_000_000  # with a key and the framing, still under the brokers' default limit
 
 
-def within(seconds: float, call: Callable[[], T]) -> T:
+def call_with_timeout(seconds: float, call: Callable[[], T]) -> T:
     """Runs a call that has no timeout of its own, and raises KafkaTimeoutError if it takes too long.
 
     The call may then still be running: close its client, and do not assume that it had no effect.
@@ -65,11 +65,11 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
         "metrics_enabled": False,
     }
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
-    cap_batches(consumer)
+    limit_decompression(consumer)
     drain_before_fetching(consumer)
     ignore_heartbeat_deadline(consumer)
     try:
-        with denials_named():
+        with explain_authorization_errors():
             yield consumer
     finally:
         _close(lambda: consumer.close(autocommit=False, timeout_ms=CLOSE_SECONDS * 500))
@@ -89,7 +89,7 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
     }
     producer = _connect(_Producer, kafka, defaults | options)
     try:
-        with denials_named(options.get("transactional_id")):
+        with explain_authorization_errors(options.get("transactional_id")):
             yield producer
     finally:
         _close(lambda: producer.close(timeout=0))
@@ -99,7 +99,7 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
 def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
     admin = _connect(KafkaAdminClient, kafka, {})
     try:
-        with denials_named(), silence_explained():
+        with explain_authorization_errors(), explain_lost_connection():
             yield admin
     finally:
         _close(admin.close)
@@ -116,7 +116,7 @@ def _close(close: Callable[[], None]) -> None:
     if sys.is_finalizing():  # a thread started now would never run
         return
     with suppress(KafkaError, RuntimeError):  # the latter if a call that timed out is still polling
-        within(CLOSE_SECONDS, close)
+        call_with_timeout(CLOSE_SECONDS, close)
 
 
 def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) -> T:
@@ -130,7 +130,7 @@ def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) ->
         "metadata_max_age_ms": METADATA_SECONDS * 1000,
     }
     config = shared | security_options(kafka) | options
-    with ExitStack() as on_failure, diagnosed(kafka):
+    with ExitStack() as on_failure, explain_connection_errors(kafka):
 
         def network(**configs: Any) -> KafkaNetClient:
             """A constructor that fails would leave this one's thread and sockets behind."""
@@ -139,6 +139,6 @@ def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) ->
             return opened
 
         # The client's own timeout does not cover a TLS handshake.
-        connected = within(kafka.connect_timeout_seconds + 2, lambda: client(kafka_client=network, **config))
+        connected = call_with_timeout(kafka.connect_timeout_seconds + 2, lambda: client(kafka_client=network, **config))
         on_failure.pop_all()
     return connected

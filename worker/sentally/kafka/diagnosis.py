@@ -46,7 +46,7 @@ PASSWORD_ADVICE = "the user name or password is wrong"
 
 
 @contextmanager
-def diagnosed(kafka: Kafka) -> Iterator[None]:
+def explain_connection_errors(kafka: Kafka) -> Iterator[None]:
     """Turns a KafkaError from building a client into NoBroker, with the cause, which kafka-python only logs."""
     network_log, failures = logging.getLogger("kafka.net"), _Failures()
     network_log.addHandler(failures)
@@ -60,7 +60,7 @@ def diagnosed(kafka: Kafka) -> Iterator[None]:
 
 
 @contextmanager
-def denials_named(transactional_id: str | None = None) -> Iterator[None]:
+def explain_authorization_errors(transactional_id: str | None = None) -> Iterator[None]:
     """Turns the denial of a group, or of this transactional id, into NoPermission. Topics are checked beforehand."""
     try:
         yield
@@ -75,7 +75,7 @@ def denials_named(transactional_id: str | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def silence_explained() -> Iterator[None]:
+def explain_lost_connection() -> Iterator[None]:
     """After the first contact, a client talks only to the addresses that the brokers give for themselves."""
     try:
         yield

@@ -15,7 +15,7 @@ from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaTimeoutError
 from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
 
-from sentally.kafka.batches.compression import measure
+from sentally.kafka.batches.compression import decompressed_size
 from sentally.kafka.batches.layout import FORMAT_VERSION
 from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES, OVERSIZED
 
@@ -40,7 +40,7 @@ def subscribe(consumer: Any, topic: str) -> None:
 
 
 @contextmanager
-def rebalances_put_off(consumer: Any) -> Iterator[None]:
+def defer_rebalances(consumer: Any) -> Iterator[None]:
     """Polls in this block keep their partitions, so they need no commit before them. The group waits meanwhile."""
     consumer._coordinator.poll = lambda timeout_ms: True  # which also saves a trip to the network thread
     try:
@@ -54,7 +54,7 @@ def commit_with_offsets(producer: Any, offsets: Any, member: Any, seconds: float
     _end_transaction(producer, offsets, member, producer._transaction_manager.begin_commit, seconds)
 
 
-def abort_on(producer: Any, partitions: Iterable[TopicPartition], group: str, seconds: float) -> None:
+def write_abort_markers(producer: Any, partitions: Iterable[TopicPartition], group: str, seconds: float) -> None:
     """Writes an abort marker to these partitions and to the group's offsets, through a transaction with no record."""
     producer.begin_transaction()
     for partition in partitions:
@@ -89,33 +89,33 @@ def ignore_heartbeat_deadline(consumer: Any) -> None:
     consumer._coordinator.time_to_next_poll = lambda: math.inf
 
 
-def cap_batches(consumer: Any) -> None:
+def limit_decompression(consumer: Any) -> None:
     """Bounds what a consumer of the client's own records decompresses, in each batch and in each partition's fetch.
 
     A batch past the cap gives one record, at its last offset, with a value that is too large for any of our readers.
     One that does not decompress gives an empty value.
     """
 
-    class CappedFetch(Fetcher.PartitionRecords):
+    class LimitedFetch(Fetcher.PartitionRecords):
         def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Any:
-            capped = SimpleNamespace(next_batch=partial(next, _capped(records), None))
-            return super()._unpack_records(tp, capped, *deserializers)  # type: ignore[misc]
+            limited = SimpleNamespace(next_batch=partial(next, _limited(records), None))
+            return super()._unpack_records(tp, limited, *deserializers)  # type: ignore[misc]
 
-    consumer._fetcher.PartitionRecords = CappedFetch
+    consumer._fetcher.PartitionRecords = LimitedFetch
 
 
-def _capped(batches: Iterable[Any]) -> Iterator[Any]:
+def _limited(batches: Iterable[Any]) -> Iterator[Any]:
     total = 0
     for batch in batches:
         size, fault = 0, None
         if batch.magic == FORMAT_VERSION and batch.compression_type:
-            size, fault = measure(batch.compression_type, memoryview(batch._buffer)[batch._pos :])
-        yield _StandIn(batch._buffer, _TOO_LARGE if fault == OVERSIZED else b"") if fault else batch
+            size, fault = decompressed_size(batch.compression_type, memoryview(batch._buffer)[batch._pos :])
+        yield _PlaceholderBatch(batch._buffer, _TOO_LARGE if fault == OVERSIZED else b"") if fault else batch
         if (total := total + size) > MAX_BATCH_BYTES:
             return  # the rest is fetched again
 
 
-class _StandIn(DefaultRecordBatch):
+class _PlaceholderBatch(DefaultRecordBatch):
     def __init__(self, buffer: bytes, value: bytes) -> None:
         super().__init__(buffer)
         self._value = value

@@ -17,13 +17,13 @@ def poll(consumer: KafkaConsumer, seconds: float, max_records: int | None = None
     try:
         return consumer.poll(timeout_ms=int(seconds * 1000), max_records=max_records)
     except NoOffsetForPartitionError as error:
-        _restart(consumer, dict.fromkeys(error.args[0]))
+        _reset_to_beginning(consumer, dict.fromkeys(error.args[0]))
     except OffsetOutOfRangeError as error:
-        _restart(consumer, error.args[0])
+        _reset_to_beginning(consumer, error.args[0])
     return {}
 
 
-def _restart(consumer: KafkaConsumer, wanted: dict[TopicPartition, int | None]) -> None:
+def _reset_to_beginning(consumer: KafkaConsumer, wanted: dict[TopicPartition, int | None]) -> None:
     for partition, first in consumer.beginning_offsets(list(wanted)).items():
         offset, name = wanted[partition], f"{partition.topic}-{partition.partition}"
         if offset is not None and offset < first:
@@ -43,21 +43,21 @@ def positions(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> 
     return {partition: offset for partition, offset in found.items() if offset is not None}
 
 
-class Lag:
+class LagReporter:
     """Publishes the lag of the partitions that one consumer owns, and of no others."""
 
     def __init__(self) -> None:
-        self._shown: set[TopicPartition] = set()
+        self._reported: set[TopicPartition] = set()
 
-    def show(self, consumer: KafkaConsumer, done: dict[TopicPartition, int]) -> None:
+    def update(self, consumer: KafkaConsumer, done: dict[TopicPartition, int]) -> None:
         """`done` has the next offset to handle in each owned partition. Asks the broker nothing."""
         owned = done.keys() & consumer.assignment()
-        for partition in self._shown - owned:
+        for partition in self._reported - owned:
             metrics.LAG.remove(*partition)
         for partition in owned:
             metrics.LAG.labels(*partition).set(max((consumer.highwater(partition) or 0) - done[partition], 0))
-        self._shown = owned
+        self._reported = owned
 
     def clear(self) -> None:
-        while self._shown:
-            metrics.LAG.remove(*self._shown.pop())
+        while self._reported:
+            metrics.LAG.remove(*self._reported.pop())

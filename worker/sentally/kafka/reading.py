@@ -17,7 +17,7 @@ from sentally.settings import Kafka
 NEAR_OFFSETS = 100  # reading through a gap this small is quicker than another fetch
 
 
-class Place(NamedTuple):
+class PartitionOffset(NamedTuple):
     partition: int
     offset: int
 
@@ -25,16 +25,16 @@ class Place(NamedTuple):
 def read_between(consumer: KafkaConsumer, starts: Offsets, ends: Offsets) -> Iterator[list[ConsumerRecord]]:
     """Yields batches, each of one partition. Raises KafkaTimeoutError if the broker falls silent."""
     for partition, end in ends.items():
-        position, patience = starts.get(partition, 0), Patience()
+        position, stall_timeout = starts.get(partition, 0), StallTimeout()
         consumer.assign([partition])
         consumer.seek(partition, position)
         while position < end:
             if records := [it for it in poll(consumer, 0.2, 5000).get(partition, []) if it.offset < end]:
                 yield records
-            position = patience.note(positions(consumer, [partition]).get(partition, position))
+            position = stall_timeout.check(positions(consumer, [partition]).get(partition, position))
 
 
-def open_seeker(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
+def open_lookup_consumer(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
     """A consumer for `read_at`. After a seek it must wait out the fetch under way, so fetches are small and short.
 
     It also sleeps through a retry's backoff whenever it seeks to records that an earlier leader wrote.
@@ -42,30 +42,32 @@ def open_seeker(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
     return open_consumer(kafka, fetch_max_wait_ms=1, max_partition_fetch_bytes=64 << 10, retry_backoff_ms=5)
 
 
-def read_at(consumer: KafkaConsumer, topic: str, places: Iterable[Place]) -> dict[Place, ConsumerRecord]:
+def read_at(
+    consumer: KafkaConsumer, topic: str, places: Iterable[PartitionOffset]
+) -> dict[PartitionOffset, ConsumerRecord]:
     """The records at these places, which must be before the topic's end. Those that Kafka has deleted are left out."""
     wanted, found = set(places), {}
-    for first, last in _stretches(wanted):
-        for record in _read_stretch(consumer, TopicPartition(topic, first.partition), first.offset, last.offset + 1):
-            if (place := Place(record.partition, record.offset)) in wanted:
+    for first, last in _ranges(wanted):
+        for record in _read_range(consumer, TopicPartition(topic, first.partition), first.offset, last.offset + 1):
+            if (place := PartitionOffset(record.partition, record.offset)) in wanted:
                 found[place] = record
     return found
 
 
-def _stretches(places: Iterable[Place]) -> list[tuple[Place, Place]]:
+def _ranges(places: Iterable[PartitionOffset]) -> list[tuple[PartitionOffset, PartitionOffset]]:
     """The first and last of each run of places that are near each other."""
-    stretches: list[tuple[Place, Place]] = []
+    ranges: list[tuple[PartitionOffset, PartitionOffset]] = []
     for place in sorted(places):
-        near = stretches and stretches[-1][1] >= Place(place.partition, place.offset - NEAR_OFFSETS)
-        stretches.append((stretches.pop()[0] if near else place, place))
-    return stretches
+        near = ranges and ranges[-1][1] >= PartitionOffset(place.partition, place.offset - NEAR_OFFSETS)
+        ranges.append((ranges.pop()[0] if near else place, place))
+    return ranges
 
 
-def _read_stretch(consumer: KafkaConsumer, partition: TopicPartition, at: int, end: int) -> Iterator[ConsumerRecord]:
-    patience = Patience()
+def _read_range(consumer: KafkaConsumer, partition: TopicPartition, at: int, end: int) -> Iterator[ConsumerRecord]:
+    stall_timeout = StallTimeout()
     consumer.assign([partition])
     consumer.seek(partition, at)
-    while patience.note(at) < end:
+    while stall_timeout.check(at) < end:
         try:
             records = consumer.poll(timeout_ms=200, max_records=min(end - at, 2000)).get(partition, [])
         except OffsetOutOfRangeError:
@@ -76,13 +78,13 @@ def _read_stretch(consumer: KafkaConsumer, partition: TopicPartition, at: int, e
             at = records[-1].offset + 1 if records else positions(consumer, [partition]).get(partition, at)
 
 
-class Patience:
+class StallTimeout:
     """A poll in an outage looks like one on a quiet topic, except that we know there is more to read."""
 
     def __init__(self) -> None:
         self._position, self._since = -1, time.monotonic()
 
-    def note(self, position: int) -> int:
+    def check(self, position: int) -> int:
         if position != self._position:
             self._position, self._since = position, time.monotonic()
         elif time.monotonic() - self._since > 2 * REQUEST_SECONDS:

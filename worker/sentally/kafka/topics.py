@@ -12,8 +12,8 @@ from sentally.settings import Topics
 
 log = logging.getLogger(__name__)
 
-KEPT_FOR_EVER = {"cleanup.policy": "compact", "retention.ms": "-1"}
-ERASED_WITHIN_A_DAY = {"max.compaction.lag.ms": str(12 * 3600 * 1000)}  # the rest of the day is for the cleaner
+RETAIN_FOREVER = {"cleanup.policy": "compact", "retention.ms": "-1"}
+COMPACT_WITHIN_A_DAY = {"max.compaction.lag.ms": str(12 * 3600 * 1000)}  # the rest of the day is for the cleaner
 
 
 def create_inputs(cluster: Cluster, topics: Topics, partitions: int) -> None:
@@ -32,17 +32,17 @@ def create_outputs(cluster: Cluster, topics: Topics) -> None:
             _create(cluster, name, count, {})
     if not cluster.describe(topics.labels):
         try:
-            _create(cluster, topics.labels, 1, KEPT_FOR_EVER | ERASED_WITHIN_A_DAY)
+            _create(cluster, topics.labels, 1, RETAIN_FOREVER | COMPACT_WITHIN_A_DAY)
         except (InvalidConfigurationError, PolicyViolationError):
             log.warning("the cluster refuses max.compaction.lag.ms, so retracted texts may stay over a day in the log")
-            _create(cluster, topics.labels, 1, KEPT_FOR_EVER)
+            _create(cluster, topics.labels, 1, RETAIN_FOREVER)
 
 
-def mend_empty_label_log(cluster: Cluster, topics: Topics) -> None:
+def fix_empty_label_log(cluster: Cluster, topics: Topics) -> None:
     """A broker that creates topics on demand makes a deleted log anew, with retention that would delete labels."""
-    is_empty = not any(cluster.ends(cluster.require(topics.labels), committed=False).values())
+    is_empty = not any(cluster.end_offsets(cluster.require(topics.labels), committed=False).values())
     if is_empty and "delete" in cluster.configs(topics.labels).get("cleanup.policy", ""):
-        cluster.configure(topics.labels, KEPT_FOR_EVER | ERASED_WITHIN_A_DAY)
+        cluster.configure(topics.labels, RETAIN_FOREVER | COMPACT_WITHIN_A_DAY)
         for _ in range(50):  # brokers learn of the change a moment later
             if "delete" not in cluster.configs(topics.labels)["cleanup.policy"]:
                 break

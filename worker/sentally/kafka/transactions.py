@@ -9,21 +9,21 @@ from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, Topic
 from kafka.errors import CommitFailedError
 
 from sentally.kafka.clients import DELIVERY_SECONDS, REQUEST_SECONDS, open_producer
-from sentally.kafka.patches import abort_on, commit_with_offsets
+from sentally.kafka.patches import commit_with_offsets, write_abort_markers
 from sentally.settings import Kafka
 
 Offsets = Mapping[TopicPartition, int]
 
-IN_BULK = {"batch_size": 900_000, "linger_ms": 1000}
+BULK_OPTIONS = {"batch_size": 900_000, "linger_ms": 1000}
 _FRAMING_BYTES = 20
 TRANSACTION_SECONDS = 10  # the longest that a dead replica's open transaction holds readers back
 
 
-class Sent(Protocol):
+class SendFuture(Protocol):
     def get(self, timeout: float | None = None) -> Any: ...
 
 
-def acknowledged(sent: Iterable[Sent], seconds: float = DELIVERY_SECONDS + 1) -> list[Any]:
+def wait_for_acks(sent: Iterable[SendFuture], seconds: float = DELIVERY_SECONDS + 1) -> list[Any]:
     """Waits for every send, and returns what the broker said of each. `flush()` would hide a failed one.
 
     Raises KafkaError. The producer may then hang for good: build a new one.
@@ -34,16 +34,16 @@ def acknowledged(sent: Iterable[Sent], seconds: float = DELIVERY_SECONDS + 1) ->
 
 def send_all(
     producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes]], partition: int | None = None
-) -> list[Sent]:
-    """Sends values with their keys through an `IN_BULK` producer, one full batch at a time.
+) -> list[SendFuture]:
+    """Sends values with their keys through an `BULK_OPTIONS` producer, one full batch at a time.
 
     While a second batch is queued, the client wakes its network thread for each record, which doubles its cost.
     """
-    sent: list[Sent] = []
+    sent: list[SendFuture] = []
     queued = 0
     for value, key in messages:
         size = len(value) + len(key) + _FRAMING_BYTES
-        if (queued := queued + size) > IN_BULK["batch_size"]:
+        if (queued := queued + size) > BULK_OPTIONS["batch_size"]:
             producer.flush(DELIVERY_SECONDS)
             queued = size
         sent.append(producer.send(topic, value, key, partition=partition))
@@ -52,7 +52,7 @@ def send_all(
     return sent
 
 
-def committable(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
+def to_commit_offsets(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
     return {partition: OffsetAndMetadata(offset, "", -1) for partition, offset in offsets.items()}
 
 
@@ -65,18 +65,18 @@ def open_transactional_producer(kafka: Kafka, transactional_id: str, **options: 
         yield it
 
 
-def bury_leftovers(producer: KafkaProducer, topics: Iterable[str], group: str) -> None:
+def abort_hanging_transactions(producer: KafkaProducer, topics: Iterable[str], group: str) -> None:
     """Call it before a producer's first transaction, with all that its id has ever written to.
 
     Kafka 4.3 and 4.4 end a transaction without a marker where a partition has no leader. Readers would stop at those
     records until our next commit, which would then take them along.
     """
     partitions = [TopicPartition(topic, number) for topic in topics for number in producer.partitions_for(topic)]
-    abort_on(producer, partitions, group, REQUEST_SECONDS)
+    write_abort_markers(producer, partitions, group, REQUEST_SECONDS)
 
 
 def commit_transaction(
-    producer: KafkaProducer, sent: Iterable[Sent], offsets: Offsets, member: ConsumerGroupMetadata
+    producer: KafkaProducer, sent: Iterable[SendFuture], offsets: Offsets, member: ConsumerGroupMetadata
 ) -> list[Any]:
     """Commits the open transaction with these offsets, and returns what the broker said of each send.
 
@@ -85,6 +85,6 @@ def commit_transaction(
     """
     if member.generation_id < 0:  # an evicted member says -1, which brokers would let through
         raise CommitFailedError("this replica is no longer a member of its group")
-    receipts = acknowledged(sent, TRANSACTION_SECONDS)  # the client would commit although a batch has expired
-    commit_with_offsets(producer, committable(offsets), member, REQUEST_SECONDS)
-    return receipts
+    acks = wait_for_acks(sent, TRANSACTION_SECONDS)  # the client would commit although a batch has expired
+    commit_with_offsets(producer, to_commit_offsets(offsets), member, REQUEST_SECONDS)
+    return acks

@@ -23,9 +23,9 @@ from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
 
 from sentally.errors import NewerFormat, NoPermission
 from sentally.kafka.admin import Cluster, Topic, open_cluster
-from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, within
+from sentally.kafka.clients import REQUEST_SECONDS, call_with_timeout, open_consumer
 from sentally.kafka.positions import poll
-from sentally.kafka.transactions import committable, open_transactional_producer
+from sentally.kafka.transactions import open_transactional_producer, to_commit_offsets
 from sentally.messages.dead_letters import Refused
 from sentally.messages.decode import decode
 from sentally.messages.reviews import join_title, review_key
@@ -86,7 +86,7 @@ class AuditQueue:
 
     def waiting(self) -> int:
         """About how many reviews nobody has taken: transaction markers count too."""
-        return self._cluster.backlog(self._shared_group, self._cluster.ends(self._topic))
+        return self._cluster.lag(self._shared_group, self._cluster.end_offsets(self._topic))
 
     def close(self) -> None:
         self._producer = None
@@ -95,9 +95,9 @@ class AuditQueue:
     def _fence_and_read(self) -> None:
         self._topic = self._cluster.require(self._topic.name, "READ")
         self._consumer.assign(self._topic.partitions)
-        starts = self._cluster.starts(self._topic)
+        starts = self._cluster.beginning_offsets(self._topic)
         self._producer = self._closing.enter_context(open_transactional_producer(self._kafka, self._shared_group))
-        front = self._cluster.progress(self._shared_group)
+        front = self._cluster.committed_offsets(self._shared_group)
         kept = [(partition, offset) for partition, offset in self._held_places() if offset >= starts[partition]]
         self._held = [review for place in kept if (review := self._fetch(*place))]
         for partition, start in starts.items():
@@ -108,13 +108,13 @@ class AuditQueue:
         while records := poll(self._consumer, POLL_SECONDS, max_records=1):
             ((record,),) = records.values()
             if review := _parse(record):
-                within(REQUEST_SECONDS, lambda: self._commit_taking(review))
+                call_with_timeout(REQUEST_SECONDS, lambda: self._commit_taking(review))
                 self._held = [review]
                 return
 
     def _commit_taking(self, review: Review) -> None:
         assert self._producer
-        front = committable({review.partition: review.offset + 1})
+        front = to_commit_offsets({review.partition: review.offset + 1})
         self._producer.begin_transaction()
         self._producer.send_offsets_to_transaction(front, self._shared_group)
         self._producer.send_offsets_to_transaction(self._as_offsets([review]), self._own_group)

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from sentally.labeling import keyboard
 from sentally.labeling.queue import AuditQueue, Review
-from sentally.labeling.session import Sitting
+from sentally.labeling.session import LabelingSession
 from sentally.messages.dead_letters import Refused
 from sentally.terminal import printable, stdout
 
@@ -23,8 +23,8 @@ MAX_WIDTH = 100
 class Screen:
     """Shows no prediction, which would sway the labeler and so flatter the live accuracy."""
 
-    def __init__(self, queue: AuditQueue, sitting: Sitting, labels: Sequence[str]) -> None:
-        self._queue, self._sitting = queue, sitting
+    def __init__(self, queue: AuditQueue, session: LabelingSession, labels: Sequence[str]) -> None:
+        self._queue, self._session = queue, session
         self._labels = dict(zip(LABEL_KEYS, labels, strict=False))
         self._review: Review | None = None
         self._waiting = 0
@@ -59,14 +59,14 @@ class Screen:
         if key in scrolls:
             self._top_line += scrolls[key]
         elif key == UNDO:
-            undone = self._sitting.undo()
+            undone = self._session.undo()
             self._note = f"Took back: {undone.label or 'skipped'}" if undone else "Nothing to undo"
         elif self._review and (key == SKIP or key in self._labels):
             self._decide(self._review, self._labels.get(key))
 
     def _decide(self, review: Review, label: str | None) -> None:
         try:
-            self._sitting.decide(review, label)
+            self._session.decide(review, label)
             self._note = f"Last: {label or 'skipped'}"
         except Refused:
             self._note = "This review is too large to send with a label. Skip it."
@@ -80,8 +80,8 @@ class Screen:
         header.add_column(no_wrap=True)
         header.add_column(justify="right", no_wrap=True)
         header.add_row(
-            Text.assemble((" Sentally ", "bold reverse"), f" labeling as {printable(self._sitting.labeler)}"),
-            Text(f"{self._sitting.summary()}, {self._waiting:,} waiting", "dim"),
+            Text.assemble((" Sentally ", "bold reverse"), f" labeling as {printable(self._session.labeler)}"),
+            Text(f"{self._session.summary()}, {self._waiting:,} waiting", "dim"),
         )
         note = Text(f" {printable(self._note)}", "dim", no_wrap=True)
         return Group(header, self._panel(width), *keys, note)

@@ -14,14 +14,14 @@ class Decision(NamedTuple):
     label: str | None  # None if it was skipped
 
 
-class Sitting:
+class LabelingSession:
     """One run of `sentally label`. Steps are ordered so that a crash can show a review again, but never lose one."""
 
     def __init__(self, queue: AuditQueue, sender: FeedbackSender, labeler: str) -> None:
         self._queue, self._sender = queue, sender
         self._history: deque[Decision] = deque(maxlen=MAX_UNDOS)
         self.labeler = labeler
-        self.tally: Counter[str | None] = Counter()
+        self.counts: Counter[str | None] = Counter()
 
     def decide(self, review: Review, label: str | None) -> None:
         """Labels the current review, or with None skips it. Raises Refused if it is too large to send."""
@@ -30,7 +30,7 @@ class Sitting:
             self._sender.flush()
         self._queue.finish()
         self._history.append(Decision(review, label))
-        self.tally[label] += 1
+        self.counts[label] += 1
 
     def undo(self) -> Decision | None:
         """Takes back the last decision, if there is one, and makes its review the current one."""
@@ -41,9 +41,9 @@ class Sitting:
         if label is not None:
             self._sender.label(None, labeler=self.labeler, id=review.id)
             self._sender.flush()
-        self.tally[label] -= 1
+        self.counts[label] -= 1
         return decision
 
     def summary(self) -> str:
-        skipped = self.tally[None]
-        return f"{self.tally.total() - skipped:,} labelled, {skipped:,} skipped"
+        skipped = self.counts[None]
+        return f"{self.counts.total() - skipped:,} labelled, {skipped:,} skipped"

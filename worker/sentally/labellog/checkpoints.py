@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from sentally.errors import BadState
 from sentally.labellog.replica import Replica
-from sentally.labellog.store import PAGE_BYTES, Store, is_damage
+from sentally.labellog.store import PAGE_BYTES, Store, is_corruption
 from sentally_model import Model, Recipe
 from sentally_model.errors import BadModelFile
 
@@ -36,20 +36,20 @@ class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def open(self, recipe: Recipe, topic: LogTopic, end: int, *, damaged: bool = False) -> Replica:
+    def open(self, recipe: Recipe, topic: LogTopic, end: int, *, is_corrupt: bool = False) -> Replica:
         """The last checkpoint; or an empty replica, if that is lost, damaged or of another recipe.
 
         Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
         """
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may have been removed under a running worker
         try:
-            if notes := self._notes():
-                self._check_log(notes, topic, end)
-                if not damaged and _made_by(recipe).items() <= notes.items():
-                    return self._load(notes)
+            if metadata := self._metadata():
+                self._check_log(metadata, topic, end)
+                if not is_corrupt and _provenance(recipe).items() <= metadata.items():
+                    return self._load(metadata)
                 log.info("the state in %s is of no use now, so it is rebuilt from the label log", self.path)
         except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
-            if isinstance(error, sqlite3.Error) and not is_damage(error):
+            if isinstance(error, sqlite3.Error) and not is_corruption(error):
                 raise
             log.warning("the state in %s is damaged (%s), so it is rebuilt from the label log", self.path, error)
         self._remove(f"{STORE_FILE}*")
@@ -63,30 +63,30 @@ class StateFolder:
         except BadModelFile as error:
             raise OSError(error) from error  # such as a full disk, which may pass
         place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
-        replica.store.commit(_made_by(replica.model.recipe) | place | {"foreign": replica.constants_are_foreign})
+        replica.store.commit(_provenance(replica.model.recipe) | place | {"foreign": replica.has_other_recipe})
         self._remove("*counts-*", but=counts)
 
-    def _load(self, notes: dict[str, Any]) -> Replica:
-        store, counts = self.path / STORE_FILE, self._counts_file(notes["version"])
+    def _load(self, metadata: dict[str, Any]) -> Replica:
+        store, counts = self.path / STORE_FILE, self._counts_file(metadata["version"])
         if store.stat().st_size % PAGE_BYTES:  # SQLite would read the rest of a cut last page as zeros
             raise sqlite3.DatabaseError(f"{STORE_FILE} is cut short")
         model = Model.load(counts)
         self._remove("*counts-*", but=counts)  # those of failed checkpoints, which would keep a full disk full
-        replica = Replica(Store(store), model, notes["position"], notes["version"])
-        replica.constants_are_foreign = notes["foreign"]
+        replica = Replica(Store(store), model, metadata["position"], metadata["version"])
+        replica.has_other_recipe = metadata["foreign"]
         return replica
 
-    def _notes(self) -> dict[str, Any]:
+    def _metadata(self) -> dict[str, Any]:
         with closing(Store(self.path / STORE_FILE)) as store:
-            return store.notes()
+            return store.metadata()
 
-    def _check_log(self, notes: dict[str, Any], topic: LogTopic, end: int) -> None:
-        if notes["version"] == 0:  # holds no label, so there is nothing to lose
+    def _check_log(self, metadata: dict[str, Any], topic: LogTopic, end: int) -> None:
+        if metadata["version"] == 0:  # holds no label, so there is nothing to lose
             return
-        if notes["topic_id"] != topic.id:
+        if metadata["topic_id"] != topic.id:
             problem = "is not the one that this state came from: it was recreated, or this is another cluster"
-        elif notes["position"] > end:
-            problem = f"ends at offset {end}, and this state has read it up to {notes['position']}"
+        elif metadata["position"] > end:
+            problem = f"ends at offset {end}, and this state has read it up to {metadata['position']}"
         else:
             return
         raise BadState(
@@ -103,13 +103,13 @@ class StateFolder:
                 file.unlink(missing_ok=True)
 
 
-def _made_by(recipe: Recipe) -> dict[str, object]:
+def _provenance(recipe: Recipe) -> dict[str, object]:
     """A Python with another Unicode may split a stored text differently, and so could not unlearn it."""
     return {"format": FORMAT, "recipe": recipe.fingerprint(), "unicode": unicodedata.unidata_version}
 
 
 @contextmanager
-def claim_folder(path: Path) -> Iterator[StateFolder]:
+def lock_state_folder(path: Path) -> Iterator[StateFolder]:
     """Creates the folder, for its owner's eyes only, and keeps other workers out. Raises BadState."""
     with ExitStack() as stack:
         try:

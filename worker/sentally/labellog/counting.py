@@ -5,18 +5,18 @@ from collections.abc import Iterable, Mapping
 from sentally.labellog.records import LabelRecord
 from sentally_model import Model
 
-Opinions = dict[str, LabelRecord]  # one review's records, by labeler
+RecordsByLabeler = dict[str, LabelRecord]  # one review's records, by labeler
 
 
-def newest_live(opinions: Mapping[str, LabelRecord]) -> LabelRecord | None:
+def newest_live(by_labeler: Mapping[str, LabelRecord]) -> LabelRecord | None:
     newest = None
-    for record in opinions.values():
+    for record in by_labeler.values():
         if record.label is not None and (newest is None or record.order > newest.order):
             newest = record
     return newest
 
 
-def recount(model: Model, changes: Iterable[tuple[LabelRecord | None, LabelRecord | None]]) -> None:
+def update_counts(model: Model, changes: Iterable[tuple[LabelRecord | None, LabelRecord | None]]) -> None:
     """For each review, takes the first record out of the counts and puts the second in.
 
     A label that this model does not know is left out of both.

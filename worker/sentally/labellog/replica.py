@@ -4,9 +4,9 @@ import logging
 from collections.abc import Sequence
 from typing import Protocol
 
-from sentally.labellog.counting import newest_live, recount
+from sentally.labellog.counting import newest_live, update_counts
 from sentally.labellog.records import ConstantsRecord, LabelRecord, decode_record
-from sentally.labellog.served import Served
+from sentally.labellog.served import ServedModel
 from sentally.labellog.store import Store
 from sentally_model import Constants, Model
 
@@ -29,42 +29,42 @@ class Replica:
         self.store, self.model = store, model
         self.position = position  # the next offset to read, which may be past `version` by transaction markers
         self.version = version
-        self.served = Served(model, version)  # private, until the follower puts the worker's in its place
+        self.served = ServedModel(model, version)  # private, until the follower puts the worker's in its place
         self.recipe = model.recipe.fingerprint()
-        self.constants_are_foreign = False  # the log's last are for another recipe
-        self._owes_refresh = False
+        self.has_other_recipe = False  # the log's last are for another recipe
+        self._needs_refresh = False
 
     def apply(self, records: Sequence[LogEntry], position: int) -> list[LabelRecord]:
         """Applies the log's next records, and returns the labels among them. The last record of a key wins."""
         labels, constants = _decode(records)
-        reviews = self.store.opinions({label.id for label, _ in labels})
-        before = [newest_live(opinions) for opinions in reviews.values()]
+        reviews = self.store.records_by_review({label.id for label, _ in labels})
+        before = [newest_live(by_labeler) for by_labeler in reviews.values()]
         for label, _ in labels:
             reviews[label.id][label.labeler] = label
         self.store.put(labels)
         if records:
             with self.served.changing(self.model, records[-1].offset + 1):
-                recount(self.model, zip(before, map(newest_live, reviews.values()), strict=True))
+                update_counts(self.model, zip(before, map(newest_live, reviews.values()), strict=True))
                 if constants:
                     self._adopt(constants)
             self.version = records[-1].offset + 1
         self.position = position
         return [label for label, _ in labels]
 
-    def settle(self) -> None:
+    def refresh_own_constants(self) -> None:
         """At the log's end, works out constants of our own if the learner's are for another recipe."""
-        if self._owes_refresh:
+        if self._needs_refresh:
             with self.served.changing(self.model, self.version):
                 self.model.refresh()
-            self._owes_refresh = False
+            self._needs_refresh = False
 
-    def serve(self, served: Served) -> None:
+    def serve(self, served: ServedModel) -> None:
         with served.changing(self.model, self.version):
             self.served = served
 
     def _adopt(self, record: ConstantsRecord) -> None:
-        self.constants_are_foreign = self._owes_refresh = record.recipe != self.recipe
-        if not self.constants_are_foreign:
+        self.has_other_recipe = self._needs_refresh = record.recipe != self.recipe
+        if not self.has_other_recipe:
             self.model.constants = Constants.from_json(record.constants)
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from sentally_model import Model
 
 
-class Served:
+class ServedModel:
     """A model and its version. The follower alone changes them, and never while someone is reading."""
 
     def __init__(self, model: Model, version: int = 0) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 
 import orjson
 
-from sentally.labellog.counting import Opinions
+from sentally.labellog.counting import RecordsByLabeler
 from sentally.labellog.records import LabelRecord, decode_record
 from sentally.labellog.withdrawal import Withdrawal
 
@@ -32,10 +32,10 @@ CREATE TABLE IF NOT EXISTS records (
 CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, label) WHERE label IS NOT NULL;
 CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
 """
-_ROWS_AT_ONCE = 100
+_ROWS_PER_INSERT = 100
 _PAGE_ROWS = 2000
-_WHOLE = "records JOIN bodies USING (body)"
-_ROOM_TO_GROW = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
+_JOINED = "records JOIN bodies USING (body)"
+_PADDING = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
 
 
 class Store:
@@ -62,16 +62,16 @@ class Store:
                 overwritten.append(((value if len(value) <= size else b"").ljust(size), body))
             if len(value) > size:
                 body = newest = newest + 1
-                appended.append((body, value + _ROOM_TO_GROW))
+                appended.append((body, value + _PADDING))
             rows.append((body, *key, record.label, *record.order, record.sent_at, record.audit))
         with self._writing():
             self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
             self._insert("bodies", appended)
             self._insert("records", rows)
 
-    def opinions(self, ids: Collection[str]) -> dict[str, Opinions]:
+    def records_by_review(self, ids: Collection[str]) -> dict[str, RecordsByLabeler]:
         """Every record of these reviews. Each id is in the result."""
-        found: dict[str, Opinions] = {review: {} for review in ids}
+        found: dict[str, RecordsByLabeler] = {review: {} for review in ids}
         for (value,) in self._of_reviews("value", found):
             record = _decode(value)
             found[record.id][record.labeler] = record
@@ -97,19 +97,19 @@ class Store:
         for (body,) in rows:
             yield from self._records("WHERE body = ?", body)
 
-    def reviews(self) -> Iterator[Opinions]:
+    def reviews(self) -> Iterator[RecordsByLabeler]:
         """The records of each review in turn. Not for use beside a writer."""
-        rows = self._db.execute(f"SELECT value FROM {_WHOLE} ORDER BY id")
+        rows = self._db.execute(f"SELECT value FROM {_JOINED} ORDER BY id")
         for _, records in groupby((_decode(value) for (value,) in rows), key=attrgetter("id")):
             yield {record.labeler: record for record in records}
 
-    def notes(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         return {name: orjson.loads(value) for name, value in self._query("SELECT name, value FROM notes")}
 
-    def commit(self, notes: dict[str, Any]) -> None:
+    def commit(self, metadata: dict[str, Any]) -> None:
         """Makes the records and these notes durable together."""
         with self._writing():
-            self._insert("notes", [(name, orjson.dumps(value)) for name, value in notes.items()])
+            self._insert("notes", [(name, orjson.dumps(value)) for name, value in metadata.items()])
             self._db.commit()
 
     def close(self) -> None:
@@ -128,8 +128,8 @@ class Store:
 
     def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
         """Many rows to a statement, since `executemany` would have to win the GIL back after each."""
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            some = rows[first : first + _ROWS_AT_ONCE]
+        for first in range(0, len(rows), _ROWS_PER_INSERT):
+            some = rows[first : first + _ROWS_PER_INSERT]
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
             self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
 
@@ -137,7 +137,7 @@ class Store:
         """Reads a page at a time, in the order of the index `live`, and holds no cursor between pages."""
         key, after = "labeled_at, partition, label, body", [since, -1, "", 0]
         condition = f"labeler = ? AND label IS NOT NULL AND ({key}) > (?, ?, ?, ?) ORDER BY {key} LIMIT {_PAGE_ROWS}"
-        while rows := self._query(f"SELECT value, {key} FROM {_WHOLE} WHERE {condition}", labeler, *after):
+        while rows := self._query(f"SELECT value, {key} FROM {_JOINED} WHERE {condition}", labeler, *after):
             yield from (_decode(value) for value, *_ in rows)
             _, *after = rows[-1]
 
@@ -149,17 +149,17 @@ class Store:
     def _of_reviews(self, columns: str, ids: Iterable[str]) -> Iterator[Any]:
         pending = iter(ids)
         while some := list(islice(pending, 900)):  # SQLite limits the parameters of a statement
-            yield from self._query(f"SELECT {columns} FROM {_WHOLE} WHERE id IN ({','.join('?' * len(some))})", *some)
+            yield from self._query(f"SELECT {columns} FROM {_JOINED} WHERE id IN ({','.join('?' * len(some))})", *some)
 
     def _records(self, condition: str, *values: object) -> list[LabelRecord]:
-        return [_decode(value) for (value,) in self._query(f"SELECT value FROM {_WHOLE} {condition}", *values)]
+        return [_decode(value) for (value,) in self._query(f"SELECT value FROM {_JOINED} {condition}", *values)]
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._lock:
             return self._db.execute(sql, values).fetchall()
 
 
-def is_damage(error: Exception) -> bool:
+def is_corruption(error: Exception) -> bool:
     """SQLite raises subclasses for everything else, such as a full disk."""
     return type(error) is sqlite3.DatabaseError
 

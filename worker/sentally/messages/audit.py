@@ -13,14 +13,14 @@ from sentally.messages.spans import Spans
 Mask = NDArray[np.bool_]
 
 
-def draw(shares: settings.Audit, ids: Spans, uncertain: Mask) -> tuple[Mask, Mask]:
+def sample_for_audit(shares: settings.Audit, ids: Spans, uncertain: Mask) -> tuple[Mask, Mask]:
     """Which reviews are in the sample, and which others are drawn for being uncertain.
 
     The draw is a hash of the id: it knows nothing of the prediction, and a review that is scored again draws the same.
     """
-    lots = murmur2(ids) / 2**32
-    sampled = lots < shares.sample_share
-    return sampled, uncertain & ~sampled & (lots >= 1 - shares.uncertain_share * (1 - shares.sample_share))
+    draws = murmur2(ids) / 2**32
+    sampled = draws < shares.sample_share
+    return sampled, uncertain & ~sampled & (draws >= 1 - shares.uncertain_share * (1 - shares.sample_share))
 
 
 def audit_messages(reviews: Reviews, rows: NDArray[np.int64], sampled: Mask) -> Spans:

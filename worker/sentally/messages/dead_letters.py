@@ -38,7 +38,7 @@ def dead_letter(refused: Refused, topic: str, partition: int, offset: int, **kep
     return orjson.dumps({"reason": refused.reason, "detail": refused.detail, **where, **kept})
 
 
-def kept_of_review(key: bytes | None, value: bytes) -> dict[str, Any]:
+def review_fields_for_dead_letter(key: bytes | None, value: bytes) -> dict[str, Any]:
     """What a review's letter keeps: its key and value as text, or in Base64 if they are not UTF-8."""
     kept_value, value_is_cut = _kept("original", value, MAX_KEPT_CHARACTERS)
     kept_key, key_is_cut = ({}, False) if key is None else _kept("key", key, MAX_KEY_BYTES)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sentally import clock
-from sentally.field_paths import MISSING, parse_path, pick
+from sentally.field_paths import MISSING, get_path, parse_path
 from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
@@ -39,8 +39,8 @@ class FeedbackReader:
         self._labels = settings.model.labels
         self._stars = settings.feedback.stars
         self._label_map = {normalize(name): label for name, label in settings.feedback.label_map.items()}
-        self._written_paths = {name: getattr(settings.feedback, name) for name in FIELDS}
-        self._user_paths = {name: parse_path(path) for name, path in self._written_paths.items()}
+        self._configured_paths = {name: getattr(settings.feedback, name) for name in FIELDS}
+        self._user_paths = {name: parse_path(path) for name, path in self._configured_paths.items()}
         self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
 
     def read(self, record: Record) -> LabelRecord | Withdrawal | None:
@@ -78,11 +78,13 @@ class FeedbackReader:
 
     def _pick(self, message: dict[str, Any], command: str | None) -> dict[str, Any]:
         paths = self._own_paths if command else self._user_paths
-        return {name: value for name, path in paths.items() if (value := pick(message, path, MISSING)) is not MISSING}
+        return {
+            name: value for name, path in paths.items() if (value := get_path(message, path, MISSING)) is not MISSING
+        }
 
     def _draft(self, record: Record, fields: dict[str, Any], own: bool) -> LabelRecord:
         if "label" not in fields:
-            raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._written_paths['label']}")
+            raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._configured_paths['label']}")
         label = None if fields["label"] is None else self._label(fields["label"], own)
         title, text = fields.get("title"), fields.get("text")
         text = None if UNAVAILABLE in (title, text) else join_title(title, text) or None
@@ -103,13 +105,13 @@ class FeedbackReader:
         if given is not None and given != "":
             return review_key(given)
         if text is None:
-            paths = self._written_paths
+            paths = self._configured_paths
             raise Refused(Reason.MISSING_TEXT, f"there is no id at {paths['id']} and no text at {paths['text']}")
         return hashlib.sha256(text.encode()).hexdigest()
 
     def _label(self, given: Any, own: bool) -> str:
         if isinstance(given, dict | list):
-            raise Refused(Reason.INVALID_FIELD, f"{self._written_paths['label']} holds more than one plain value")
+            raise Refused(Reason.INVALID_FIELD, f"{self._configured_paths['label']} holds more than one plain value")
         value = normalize(str(given))
         if not own and value in self._label_map:
             label = fold_label(self._label_map[value], self._labels)

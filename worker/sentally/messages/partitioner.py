@@ -30,17 +30,17 @@ def _hash_all(data: Bytes, starts: Integers, ends: Integers, hashes: Integers) -
 def _hash(data: Bytes, at: int, end: int) -> int:
     state = _SEED ^ (end - at)
     while end - at >= 4:
-        word = _stir(_little_endian(data, at, 4))
-        state = _stir(state) ^ _stir(word ^ word >> 24)
+        word = _multiply(_little_endian(data, at, 4))
+        state = _multiply(state) ^ _multiply(word ^ word >> 24)
         at += 4
     if at < end:
-        state = _stir(state ^ _little_endian(data, at, end - at))
-    state = _stir(state ^ state >> 13)
+        state = _multiply(state ^ _little_endian(data, at, end - at))
+    state = _multiply(state ^ state >> 13)
     return state ^ state >> 15
 
 
 @step
-def _stir(word: int) -> int:
+def _multiply(word: int) -> int:
     return word * _MULTIPLIER & _LOW_32_BITS
 
 

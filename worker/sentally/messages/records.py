@@ -7,7 +7,7 @@ MAX_RECORD_BYTES = 4 << 20
 MAX_BATCH_BYTES = 32 << 20  # decompressed
 MAX_BATCH_RECORDS = 500_000
 
-SOUND, CORRUPT, OVERSIZED = 0, 1, 2
+NO_FAULT, CORRUPT, OVERSIZED = 0, 1, 2
 
 
 class Record(Protocol):

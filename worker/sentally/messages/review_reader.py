@@ -15,7 +15,7 @@ import numpy as np
 import orjson
 
 from sentally import settings
-from sentally.field_paths import Path, parse_path, pass_through_names, pick, pick_all
+from sentally.field_paths import Path, get_path, get_path_column, parse_path, pass_through_names
 from sentally.messages.columns import Records
 from sentally.messages.dead_letters import MAX_KEY_BYTES, Reason, Refused
 from sentally.messages.decode import decode, encode, unwrapped
@@ -25,8 +25,8 @@ from sentally.messages.reviews import MAX_ID_CHARACTERS, UNAVAILABLE, is_deletio
 from sentally.messages.spans import Spans, as_array, join_as_arrays
 from sentally_model import Texts
 
-MAX_PASSING_BYTES = 500_000
-PARSED_AT_ONCE = 900  # so that the messages stay in the processor's cache from one step to the next
+MAX_PASS_THROUGH_BYTES = 500_000
+PARSE_BATCH_RECORDS = 900  # so that the messages stay in the processor's cache from one step to the next
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Reviews:
     records: Records
     ids: list[str | int]
     texts: Texts
-    passing: dict[str, list[bytes]]  # the JSON of each field that passes through, by its name in the prediction
+    pass_through: dict[str, list[bytes]]  # the JSON of each field that passes through, by its name in the prediction
     refused: Records
     refusals: list[Refused]
     skipped: int
@@ -59,7 +59,7 @@ class _Skipped(Exception):
     """The record says that a review is gone or unchanged, which is no error."""
 
 
-class _Problems(dict[int, Exception]):
+class _RowErrors(dict[int, Exception]):
     """The first problem of each row that has one. Later steps still see such a row, and their results are dropped."""
 
     def each(self, step: Callable[..., Any], *columns: Iterable[Any], instead: Any = None) -> list[Any]:
@@ -81,41 +81,41 @@ class ReviewReader:
     def __init__(self, fields: settings.Reviews) -> None:
         self._fields = fields
         self._id, self._text, self._title = map(parse_path, (fields.id, fields.text, fields.title))
-        self._passing = {name: parse_path(path) for name, path in pass_through_names(fields.pass_through).items()}
+        self._pass_through = {name: parse_path(path) for name, path in pass_through_names(fields.pass_through).items()}
         self._deleted: Path = ("payload", "__deleted") if self._text[0] == "payload" else ("__deleted",)
 
     def read(self, records: Records) -> Reviews:
         """Never raises for what a record holds, and no record changes how another is read."""
         ids: list[Any] = []
         parts: list[Texts] = []
-        passing: dict[str, list[bytes]] = {name: [] for name in self._passing}
+        pass_through: dict[str, list[bytes]] = {name: [] for name in self._pass_through}
         problems: dict[int, Exception] = {}
-        for first in range(0, len(records), PARSED_AT_ONCE):
-            some, found = records[first : first + PARSED_AT_ONCE], _Problems()
+        for first in range(0, len(records), PARSE_BATCH_RECORDS):
+            some, found = records[first : first + PARSE_BATCH_RECORDS], _RowErrors()
             values = _values(some, found)
             messages = _messages(values, found)
             written = self._texts(messages, found)
             parts.append(Texts.of([text or "" for text in written] if found else written))
             ids += self._ids(some, messages, values, found)
-            for name, column in self._passing_fields(messages, values, found).items():
-                passing[name] += column
+            for name, column in self._pass_through_fields(messages, values, found).items():
+                pass_through[name] += column
             problems |= {first + row: problem for row, problem in found.items()}
         texts = Texts.joined(parts)
         if not problems:
-            return Reviews(records, ids, texts, passing, records[:0], [], 0)
+            return Reviews(records, ids, texts, pass_through, records[:0], [], 0)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
         good = np.array([row not in problems for row in range(len(records))])
         ids, texts = list(compress(ids, good)), texts.take(good)
-        passing = {name: list(compress(column, good)) for name, column in passing.items()}
+        pass_through = {name: list(compress(column, good)) for name, column in pass_through.items()}
         bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
-        return Reviews(records[good], ids, texts, passing, bad, list(refused.values()), skipped)
+        return Reviews(records[good], ids, texts, pass_through, bad, list(refused.values()), skipped)
 
-    def _texts(self, messages: list[Any], problems: _Problems) -> list[Any]:
-        texts, titles = pick_all(messages, self._text), pick_all(messages, self._title)
-        marked = pick_all(messages, self._deleted)  # such a deletion may still carry its text
+    def _texts(self, messages: list[Any], problems: _RowErrors) -> list[Any]:
+        texts, titles = get_path_column(messages, self._text), get_path_column(messages, self._title)
+        marked = get_path_column(messages, self._deleted)  # such a deletion may still carry its text
         if UNAVAILABLE in texts or any(marked):
             problems.each(_check_present, messages, texts, marked)
-        if titles.count(None) == len(titles) and _all_written(texts):
+        if titles.count(None) == len(titles) and _all_nonblank(texts):
             return texts
         texts = problems.each(join_title, titles, texts)
         if not all(texts):
@@ -129,8 +129,8 @@ class ReviewReader:
             found = _keys_found(message, self._text)
             raise Refused(Reason.MISSING_TEXT, f"there is no text at {self._fields.text}; {found}")
 
-    def _ids(self, records: Records, messages: list[Any], values: Spans, problems: _Problems) -> list[Any]:
-        ids = _exact(messages, values, self._id)
+    def _ids(self, records: Records, messages: list[Any], values: Spans, problems: _RowErrors) -> list[Any]:
+        ids = _exact_column(messages, values, self._id)
         if self._fields.key_is_id:
             ids = problems.each(_id_from_key, records.keys.tolist(), ids)
         if not all(ids):
@@ -139,22 +139,23 @@ class ReviewReader:
         _check_ids(ids, problems)
         return ids
 
-    def _passing_fields(self, messages: list[Any], values: Spans, problems: _Problems) -> dict[str, list[bytes]]:
+    def _pass_through_fields(self, messages: list[Any], values: Spans, problems: _RowErrors) -> dict[str, list[bytes]]:
         columns = [
-            problems.each(encode, _exact(messages, values, path), instead=b"") for path in self._passing.values()
+            problems.each(encode, _exact_column(messages, values, path), instead=b"")
+            for path in self._pass_through.values()
         ]
-        if sum(max(map(len, column), default=0) for column in columns) > MAX_PASSING_BYTES:
-            problems.each(_check_room, *columns)
-        return dict(zip(self._passing, columns, strict=True))
+        if sum(max(map(len, column), default=0) for column in columns) > MAX_PASS_THROUGH_BYTES:
+            problems.each(_check_pass_through_size, *columns)
+        return dict(zip(self._pass_through, columns, strict=True))
 
 
-def _values(records: Records, problems: _Problems) -> Spans:
+def _values(records: Records, problems: _RowErrors) -> Spans:
     """The values, where one that is not to be read is empty."""
     rows = records.rows
-    odd = ~records.has_value | (rows["value_size"] > MAX_RECORD_BYTES) | (rows["key_size"] > MAX_KEY_BYTES)
-    for row in np.flatnonzero(odd).tolist():
+    unreadable = ~records.has_value | (rows["value_size"] > MAX_RECORD_BYTES) | (rows["key_size"] > MAX_KEY_BYTES)
+    for row in np.flatnonzero(unreadable).tolist():
         problems[row] = _why_unread(rows[row])
-    return records.values.only(~odd) if problems else records.values
+    return records.values.only(~unreadable) if problems else records.values
 
 
 def _why_unread(row: Any) -> Exception:
@@ -170,8 +171,8 @@ def _why_unread(row: Any) -> Exception:
     return Refused(Reason.TOO_LARGE, f"the value is larger than {limits}")
 
 
-def _messages(values: Spans, problems: _Problems) -> list[Any]:
-    """A dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact`."""
+def _messages(values: Spans, problems: _RowErrors) -> list[Any]:
+    """A dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact_column`."""
     messages = _parse_together(values) or problems.each(orjson.loads, map(unwrapped, values.tolist()))
     if set(map(type, messages)) <= {dict}:
         return messages
@@ -184,34 +185,34 @@ def _parse_together(values: Spans) -> list[Any] | None:
     A random number follows each value. If every second item is that number, then no value has reached into the next,
     or has counted as two: it would have had to hold a number that was drawn after it was written.
     """
-    fence = secrets.randbits(63)
-    array, _, _ = join_as_arrays(b",", values, b",%d " % fence)
+    sentinel = secrets.randbits(63)
+    array, _, _ = join_as_arrays(b",", values, b",%d " % sentinel)
     array[0], array[-1] = b"[]"
     try:
         items = orjson.loads(array.data)
     except orjson.JSONDecodeError:
         return None
-    return items[::2] if items[1::2] == [fence] * len(values) else None
+    return items[::2] if items[1::2] == [sentinel] * len(values) else None
 
 
 def _decode_unless_parsed(message: Any, value: bytes) -> Any:
     return message if type(message) is dict else decode(value)
 
 
-def _exact(messages: list[Any], values: Spans, path: Path) -> list[Any]:
+def _exact_column(messages: list[Any], values: Spans, path: Path) -> list[Any]:
     """A field of every message, read again the slow way where orjson may have rounded an integer."""
-    column = pick_all(messages, path)
+    column = get_path_column(messages, path)
     if set(map(type, column)) <= {str, int, bool, NoneType}:
         return column
-    return _Problems().each(_read_again_if_rounded, column, values.tolist(), repeat(path))
+    return _RowErrors().each(_read_again_if_rounded, column, values.tolist(), repeat(path))
 
 
 def _read_again_if_rounded(field: Any, value: bytes, path: Path) -> Any:
     doubtful = isinstance(field, dict | list) or (isinstance(field, float) and abs(field) >= 2**63)
-    return pick(decode(value), path) if doubtful else field
+    return get_path(decode(value), path) if doubtful else field
 
 
-def _check_ids(ids: list[Any], problems: _Problems) -> None:
+def _check_ids(ids: list[Any], problems: _RowErrors) -> None:
     kinds = set(map(type, ids))
     short_strings = kinds == {str} and max(map(len, ids)) <= MAX_ID_CHARACTERS
     if not (short_strings or (kinds == {int} and max(map(abs, ids)) < 2**64)):
@@ -230,12 +231,12 @@ def _check_present(message: Any, text: Any, marked: Any) -> None:
         raise _Skipped
 
 
-def _check_room(*fields: bytes) -> None:
-    if sum(map(len, fields)) > MAX_PASSING_BYTES:
-        raise Refused(Reason.TOO_LARGE, f"the fields that pass through take more than {MAX_PASSING_BYTES:,} bytes")
+def _check_pass_through_size(*fields: bytes) -> None:
+    if sum(map(len, fields)) > MAX_PASS_THROUGH_BYTES:
+        raise Refused(Reason.TOO_LARGE, f"the fields that pass through take more than {MAX_PASS_THROUGH_BYTES:,} bytes")
 
 
-def _all_written(texts: list[Any]) -> bool:
+def _all_nonblank(texts: list[Any]) -> bool:
     try:
         return all(texts) and not any(map(str.isspace, texts))
     except TypeError:
@@ -244,7 +245,7 @@ def _all_written(texts: list[Any]) -> bool:
 
 def _keys_found(message: dict[str, Any], path: Path) -> str:
     """Lists the keys of the innermost object on the way to a field."""
-    on_the_way = (pick(message, path[:steps]) for steps in reversed(range(len(path))))
+    on_the_way = (get_path(message, path[:steps]) for steps in reversed(range(len(path))))
     keys = list(next(found for found in on_the_way if isinstance(found, dict)))
     shown = ", ".join(key[:50] for key in keys[:30]) + (", …" if len(keys) > 30 else "")
     return f"the keys found are {shown}" if keys else "no keys were found"

@@ -9,7 +9,7 @@ from sentally.service.supervision import Loop
 from sentally.settings import Settings
 
 CHECK_SECONDS = 2
-SILENCE_SECONDS = 6
+OUTAGE_SECONDS = 6
 
 
 class Monitor(Loop):
@@ -22,14 +22,14 @@ class Monitor(Loop):
 
     @property
     def in_outage(self) -> bool:
-        return time.monotonic() - self._last_answer > SILENCE_SECONDS
+        return time.monotonic() - self._last_answer > OUTAGE_SECONDS
 
     @property
     def problem(self) -> str | None:
         """Why this replica cannot be doing its work, if the cluster is the cause."""
         return "Kafka does not answer" if self.in_outage else self._missing
 
-    def session(self) -> None:
+    def run(self) -> None:
         names = self._settings.topics
         with open_cluster(self._settings.kafka) as cluster:
             while self.running():

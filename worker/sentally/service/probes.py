@@ -18,14 +18,14 @@ from sentally.errors import BadSettings
 from sentally.settings import Http
 
 
-class Probed(Protocol):
+class HealthSource(Protocol):
     def why_unhealthy(self) -> str | None: ...
     def why_unready(self) -> str | None: ...
     def model_status(self) -> dict[str, Any] | None: ...
 
 
 class _Server(ThreadingHTTPServer):
-    def __init__(self, http: Http, worker: Probed) -> None:
+    def __init__(self, http: Http, worker: HealthSource) -> None:
         self.address_family = socket.AF_INET6 if ":" in http.host else socket.AF_INET
         self.worker = worker
         super().__init__((http.host, http.port), _Handler)
@@ -73,7 +73,7 @@ class _Handler(MetricsHandler):
         self.wfile.write(content)
 
 
-def _refresh_gauges(worker: Probed) -> None:
+def _refresh_gauges(worker: HealthSource) -> None:
     """These are read when asked for, so that they all describe one version."""
     metrics.READY.set(worker.why_unready() is None)
     if model := worker.model_status():
@@ -84,7 +84,7 @@ def _refresh_gauges(worker: Probed) -> None:
 
 
 @contextmanager
-def serve_probes(http: Http, worker: Probed) -> Iterator[int]:
+def serve_probes(http: Http, worker: HealthSource) -> Iterator[int]:
     """Serves in the background, and yields the port. Raises BadSettings if it cannot be had."""
     try:
         server = _Server(http, worker)

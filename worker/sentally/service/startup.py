@@ -1,7 +1,7 @@
 """Holding the scorer back until the model is worth asking."""
 
 from sentally.kafka.admin import Cluster, open_cluster
-from sentally.labellog.served import Served
+from sentally.labellog.served import ServedModel
 from sentally.service.follower.loop import Follower
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
@@ -15,13 +15,13 @@ class Startup(Loop):
     def __init__(self, settings: Settings, follower: Follower) -> None:
         super().__init__()
         self._settings, self._follower = settings, follower
-        self.served: Served | None = None  # set when the wait is over
+        self.served: ServedModel | None = None  # set when the wait is over
         self.waiting_for = "the label log"
 
-    def session(self) -> None:
+    def run(self) -> None:
         with open_cluster(self._settings.kafka) as cluster:
             # A replica that starts a moment after the first finds the log begun, and yet nothing has been scored.
-            first_start = not self._log_end(cluster) or not cluster.progress(self._settings.kafka.group)
+            first_start = not self._log_end(cluster) or not cluster.committed_offsets(self._settings.kafka.group)
             needed = self._await_feedback(cluster) if first_start else 0
         self.waiting_for = "the label log"
         while self.running():
@@ -32,13 +32,13 @@ class Startup(Loop):
     def _await_feedback(self, cluster: Cluster) -> int:
         """Returns where the label log ends once it has all of that feedback."""
         topics = self._settings.topics
-        sent = cluster.ends(cluster.require(topics.feedback))
+        sent = cluster.end_offsets(cluster.require(topics.feedback))
         if not any(sent.values()):
             return 0
         self.waiting_for = "the feedback that was sent before this first start"
-        while self.running() and cluster.backlog(topics.learner_group, sent):
+        while self.running() and cluster.lag(topics.learner_group, sent):
             self.stopping.wait(CHECK_SECONDS)
         return self._log_end(cluster)
 
     def _log_end(self, cluster: Cluster) -> int:
-        return max(cluster.ends(cluster.require(self._settings.topics.labels), committed=False).values())
+        return max(cluster.end_offsets(cluster.require(self._settings.topics.labels), committed=False).values())

@@ -15,8 +15,8 @@ from sentally.errors import BadSettings, NoBroker, NoPermission, SentallyError
 log = logging.getLogger(__name__)
 
 STALL_SECONDS = 120  # longer than all the timeouts that one step can run into
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.1, 5.0
-STEADY_SECONDS = 30  # a session that lasts this long has left earlier failures behind
+MIN_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS = 0.1, 5.0
+STABLE_RUN_SECONDS = 30  # a session that lasts this long has left earlier failures behind
 MAX_FAULTS_IN_A_ROW = 3
 REFUSED_JOINS: dict[type[Exception], str] = {
     InvalidSessionTimeoutError: "kafka.session_timeout_seconds is outside the range that the broker allows "
@@ -26,7 +26,7 @@ REFUSED_JOINS: dict[type[Exception], str] = {
 
 
 class Loop(ABC):
-    """Runs `session` in a thread, and runs it again after a failure that may pass.
+    """Runs `run` in a thread, and runs it again after a failure that may pass.
 
     A failure that will not pass ends the thread, and is left in `fatal` for the worker to raise.
     """
@@ -35,25 +35,25 @@ class Loop(ABC):
         self.name = type(self).__name__.lower()
         self.stopping = threading.Event()
         self.fatal: SentallyError | None = None
-        self._last_beat = time.monotonic()
-        self._thread = threading.Thread(target=self._run, name=self.name, daemon=True)
+        self._last_heartbeat = time.monotonic()
+        self._thread = threading.Thread(target=self._supervise, name=self.name, daemon=True)
         self._failures = metrics.LOOP_FAILURES.labels(self.name)
 
     @abstractmethod
-    def session(self) -> None:
+    def run(self) -> None:
         """Builds its own clients, works `while self.running()`, and leaves nothing open when it returns or raises."""
 
     def running(self) -> bool:
         """Whether to go on. Asking is also the sign of life that /healthz looks for."""
-        self._last_beat = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         return not self.stopping.is_set()
 
     @property
     def stalled(self) -> bool:
-        return self._thread.is_alive() and time.monotonic() - self._last_beat > STALL_SECONDS
+        return self._thread.is_alive() and time.monotonic() - self._last_heartbeat > STALL_SECONDS
 
     def start(self) -> None:
-        self._last_beat = time.monotonic()
+        self._last_heartbeat = time.monotonic()
         self._thread.start()
 
     def join(self, seconds: float) -> bool:
@@ -62,24 +62,24 @@ class Loop(ABC):
             self._thread.join(seconds)
         return not self._thread.is_alive()
 
-    def _run(self) -> None:
-        pause, faults = FIRST_PAUSE_SECONDS, 0
+    def _supervise(self) -> None:
+        backoff, faults = MIN_BACKOFF_SECONDS, 0
         while self.running() and not self.fatal:
             began = time.monotonic()
             try:
-                self.session()
+                self.run()
                 continue
             except Exception as error:
-                if time.monotonic() - began > STEADY_SECONDS:
-                    pause, faults = FIRST_PAUSE_SECONDS, 0
-                faults += self._note(error)
+                if time.monotonic() - began > STABLE_RUN_SECONDS:
+                    backoff, faults = MIN_BACKOFF_SECONDS, 0
+                faults += self._handle_failure(error)
                 if faults == MAX_FAULTS_IN_A_ROW:
                     self.fatal = SentallyError(f"the {self.name} keeps failing with {type(error).__name__}")
             gc.collect()  # the client leaves each refused socket open in a reference cycle, and full sweeps are rare
-            self.stopping.wait(pause)
-            pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+            self.stopping.wait(backoff)
+            backoff = min(2 * backoff, MAX_BACKOFF_SECONDS)
 
-    def _note(self, error: Exception) -> bool:
+    def _handle_failure(self, error: Exception) -> bool:
         """Records a failure, and says whether it is a fault in our own code."""
         self._failures.inc()
         if isinstance(error, AuthorizationError):

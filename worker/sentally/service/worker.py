@@ -10,7 +10,7 @@ from typing import Any
 from sentally import metrics
 from sentally.kafka import topics
 from sentally.kafka.admin import open_cluster
-from sentally.labellog.checkpoints import StateFolder, claim_folder
+from sentally.labellog.checkpoints import StateFolder, lock_state_folder
 from sentally.labellog.records import Outcome
 from sentally.messages.dead_letters import Reason
 from sentally.service.follower.loop import Follower
@@ -32,7 +32,7 @@ WATCH_SECONDS = 0.05
 
 def run_worker(settings: Settings, stop: threading.Event) -> None:
     """Blocks until `stop` is set, then drains and commits. Raises SentallyError if the worker cannot go on."""
-    with claim_folder(settings.state.dir) as folder:
+    with lock_state_folder(settings.state.dir) as folder:
         worker = Worker(settings, folder)
         with serve_probes(settings.http, worker) as port:
             worker.start()
@@ -53,7 +53,7 @@ class Worker:
         self._startup = Startup(settings, self._follower)
         self._scorer: Scorer | None = None
         self._model_status: dict[str, Any] | None = None
-        _show_zeros(settings)
+        _initialize_metrics(settings)
         metrics.INFO.labels(version("sentally"), self._recipe).set(1)
 
     @property
@@ -123,7 +123,7 @@ class Worker:
             return self._model_status
 
 
-def _show_zeros(settings: Settings) -> None:
+def _initialize_metrics(settings: Settings) -> None:
     """Prometheus sees no increase in a series that starts at one."""
     labels, inputs = settings.model.labels, (settings.topics.reviews, settings.topics.feedback)
     for counter, values in (

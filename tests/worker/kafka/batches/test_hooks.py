@@ -12,13 +12,13 @@ from kafka.partitioner.default import murmur2
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
 from sentally.kafka.batches.fetch import plan_fetch
-from sentally.kafka.batches.hooks import hand_over_whole_fetches
+from sentally.kafka.batches.hooks import enable_raw_fetches
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.batches.writer import send
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import positions
-from sentally.kafka.transactions import acknowledged
+from sentally.kafka.transactions import wait_for_acks
 from sentally.messages.columns import Records
 from sentally.messages.spans import Spans
 from sentally.settings import Kafka
@@ -26,10 +26,10 @@ from support.batches import CODECS, PARTITION, batch, plain, random_record
 from support.worker import eventually
 
 
-def assert_reads_as_stock(traffic, topic, start=0, **options):
-    expected = [(r.partition, r.offset, r.timestamp, r.key, r.value) for r in traffic.records(topic, start)]
-    with open_consumer(Kafka(bootstrap_servers=traffic.bootstrap), fetch_max_wait_ms=20, **options) as consumer:
-        consumer.assign(partitions := traffic.partitions(topic))
+def assert_reads_as_stock(stock, topic, start=0, **options):
+    expected = [(r.partition, r.offset, r.timestamp, r.key, r.value) for r in stock.records(topic, start)]
+    with open_consumer(Kafka(bootstrap_servers=stock.bootstrap), fetch_max_wait_ms=20, **options) as consumer:
+        consumer.assign(partitions := stock.partitions(topic))
         for partition in partitions:
             consumer.seek(partition, start)
         reader, ends, chunks, reached = BatchReader(consumer), consumer.end_offsets(partitions), [], {}
@@ -42,8 +42,8 @@ def assert_reads_as_stock(traffic, topic, start=0, **options):
     return expected
 
 
-def write_with_kafka_python(traffic, topic, codec, records, rng):
-    with traffic.producer(
+def write_with_kafka_python(stock, topic, codec, records, rng):
+    with stock.producer(
         compression_type=None if codec == "none" else codec, linger_ms=50, batch_size=1 << 17
     ) as producer:
         for key, value, headers in records:
@@ -53,8 +53,8 @@ def write_with_kafka_python(traffic, topic, codec, records, rng):
                 producer.flush()
 
 
-def write_with_confluent(traffic, topic, codec, records, rng):
-    producer = confluent_kafka.Producer({"bootstrap.servers": traffic.bootstrap, "compression.type": codec})
+def write_with_confluent(stock, topic, codec, records, rng):
+    producer = confluent_kafka.Producer({"bootstrap.servers": stock.bootstrap, "compression.type": codec})
     for key, value, headers in records:
         producer.produce(topic, value, key, rng.randrange(2), headers=[*headers, ("empty", None)])
         if rng.random() < 0.1:
@@ -63,27 +63,27 @@ def write_with_confluent(traffic, topic, codec, records, rng):
 
 
 @pytest.mark.parametrize("write", [write_with_kafka_python, write_with_confluent])
-def test_batches_of_every_codec_are_read_as_by_the_stock_consumer(traffic, write):
-    rng, topic = random.Random(write.__name__), traffic.topic(partitions=2)
+def test_batches_of_every_codec_are_read_as_by_the_stock_consumer(stock, write):
+    rng, topic = random.Random(write.__name__), stock.topic(partitions=2)
     for codec in CODECS:
-        write(traffic, topic, codec, [random_record(rng) for _ in range(150)], rng)
-    assert len(assert_reads_as_stock(traffic, topic)) == 750
+        write(stock, topic, codec, [random_record(rng) for _ in range(150)], rng)
+    assert len(assert_reads_as_stock(stock, topic)) == 750
     for start in rng.sample(range(1, 300), 4):  # mostly in mid-batch, and with fetches cut in mid-batch
-        assert_reads_as_stock(traffic, topic, start, max_partition_fetch_bytes=rng.randrange(5_000, 100_000))
+        assert_reads_as_stock(stock, topic, start, max_partition_fetch_bytes=rng.randrange(5_000, 100_000))
 
 
-def test_log_append_time_is_read_as_by_the_stock_consumer(traffic):
-    rng, topic, began = random.Random(0), traffic.topic(2, message_timestamp_type="LogAppendTime"), time.time()
-    write_with_kafka_python(traffic, topic, "lz4", [random_record(rng) for _ in range(50)], rng)
-    assert all(record[2] / 1000 > began - 1 for record in assert_reads_as_stock(traffic, topic))
+def test_log_append_time_is_read_as_by_the_stock_consumer(stock):
+    rng, topic, began = random.Random(0), stock.topic(2, message_timestamp_type="LogAppendTime"), time.time()
+    write_with_kafka_python(stock, topic, "lz4", [random_record(rng) for _ in range(50)], rng)
+    assert all(record[2] / 1000 > began - 1 for record in assert_reads_as_stock(stock, topic))
 
 
-def test_interleaved_transactions_are_read_without_the_aborted_ones(traffic):
-    rng, topic = random.Random(0), traffic.topic()
-    options = {"bootstrap.servers": traffic.bootstrap, "retry.backoff.ms": 5}
+def test_interleaved_transactions_are_read_without_the_aborted_ones(stock):
+    rng, topic = random.Random(0), stock.topic()
+    options = {"bootstrap.servers": stock.bootstrap, "retry.backoff.ms": 5}
     theirs = confluent_kafka.Producer(options | {"transactional.id": f"{topic}-a", "compression.type": "zstd"})
     theirs.list_topics(topic)
-    with traffic.producer(transactional_id=f"{topic}-b") as ours, traffic.producer() as outside:
+    with stock.producer(transactional_id=f"{topic}-b") as ours, stock.producer() as outside:
         sends, open_values, kept = {theirs: theirs.produce, ours: ours.send}, {theirs: [], ours: []}, set()
         for producer in sends:
             producer.init_transactions()
@@ -104,45 +104,45 @@ def test_interleaved_transactions_are_read_without_the_aborted_ones(traffic):
                 elif open_values[ending]:
                     ending.abort_transaction()
                 open_values[ending] = []
-    eventually(lambda: not has_open_transaction(traffic, topic))
-    assert {record[4] for record in assert_reads_as_stock(traffic, topic)} == kept
+    eventually(lambda: not has_open_transaction(stock, topic))
+    assert {record[4] for record in assert_reads_as_stock(stock, topic)} == kept
     assert 20 < len(kept) < 80
     for start in rng.sample(range(1, 80), 5):
-        assert_reads_as_stock(traffic, topic, start, max_partition_fetch_bytes=rng.randrange(300, 3000))
+        assert_reads_as_stock(stock, topic, start, max_partition_fetch_bytes=rng.randrange(300, 3000))
 
 
-def has_open_transaction(traffic, topic):
-    [state] = traffic.admin.describe_producers(traffic.partitions(topic)).values()
+def has_open_transaction(stock, topic):
+    [state] = stock.admin.describe_producers(stock.partitions(topic)).values()
     return any(each.current_transaction_start_offset >= 0 for each in state.active_producers)
 
 
-def test_a_compacted_topic_is_read_across_its_gaps(traffic):
+def test_a_compacted_topic_is_read_across_its_gaps(stock):
     rng = random.Random(0)
-    topic = traffic.topic(cleanup_policy="compact", segment_ms=100, min_cleanable_dirty_ratio=0)
-    with traffic.producer(compression_type="gzip", linger_ms=20, batch_size=600) as producer:
+    topic = stock.topic(cleanup_policy="compact", segment_ms=100, min_cleanable_dirty_ratio=0)
+    with stock.producer(compression_type="gzip", linger_ms=20, batch_size=600) as producer:
         for number in range(400):
             producer.send(topic, b"%d" % number * 9, b"%d" % rng.randrange(60))
         producer.flush()
         eventually(
-            lambda: producer.send(topic, b"rolls the segment", b"last").get(10) and len(traffic.records(topic)) < 300
+            lambda: producer.send(topic, b"rolls the segment", b"last").get(10) and len(stock.records(topic)) < 300
         )
     for start in (0, 123, 300):
-        assert_reads_as_stock(traffic, topic, start)
+        assert_reads_as_stock(stock, topic, start)
 
 
 @pytest.mark.parametrize("codec", CODECS)
-def test_both_clients_read_what_we_write_on_the_default_partition(traffic, codec):
-    rng, topic = random.Random(codec), traffic.topic(partitions=3)
+def test_both_clients_read_what_we_write_on_the_default_partition(stock, codec):
+    rng, topic = random.Random(codec), stock.topic(partitions=3)
     pairs = [(rng.randbytes(rng.randrange(9)), random_record(rng)[1] or b"") for _ in range(1500)]
     pairs += [(b"one key", b"%d" % number) for number in range(9000)] + [(b"large", bytes(990_000))]
-    with open_producer(Kafka(bootstrap_servers=traffic.bootstrap, compression=codec)) as producer:
+    with open_producer(Kafka(bootstrap_servers=stock.bootstrap, compression=codec)) as producer:
         halves = [[Spans.of(column) for column in zip(*half, strict=True)] for half in (pairs[:700], pairs[700:])]
-        acknowledged([sent for half in halves for sent in send(producer, topic, *half)])
+        wait_for_acks([sent for half in halves for sent in send(producer, topic, *half)])
     expected = sorted((((murmur2(key) & 0x7FFFFFFF) % 3, key, value) for key, value in pairs), key=lambda r: r[0])
-    assert [(record.partition, record.key, record.value) for record in traffic.records(topic)] == expected
+    assert [(record.partition, record.key, record.value) for record in stock.records(topic)] == expected
 
     other = confluent_kafka.Consumer(
-        {"bootstrap.servers": traffic.bootstrap, "group.id": topic, "check.crcs": True, "fetch.wait.max.ms": 20}
+        {"bootstrap.servers": stock.bootstrap, "group.id": topic, "check.crcs": True, "fetch.wait.max.ms": 20}
     )
     other.assign([confluent_kafka.TopicPartition(topic, partition, 0) for partition in range(3)])
     read = sorted(other.consume(len(pairs), 20), key=lambda message: message.partition())
@@ -150,14 +150,14 @@ def test_both_clients_read_what_we_write_on_the_default_partition(traffic, codec
     assert [(message.partition(), message.key(), message.value()) for message in read] == expected
 
 
-def test_a_batch_that_the_broker_makes_us_split_is_acknowledged_only_when_all_of_it_has_arrived(traffic):
-    topic, values = traffic.topic(max_message_bytes=5000), [b"%d" % number * 40 for number in range(500)]
+def test_a_batch_that_the_broker_makes_us_split_is_acknowledged_only_when_all_of_it_has_arrived(stock):
+    topic, values = stock.topic(max_message_bytes=5000), [b"%d" % number * 40 for number in range(500)]
     keys = Spans.of([b"k"] * 500)
-    with open_producer(Kafka(bootstrap_servers=traffic.bootstrap)) as producer:
-        acknowledged(send(producer, topic, keys, Spans.of(values)))
-        assert [record.value for record in traffic.records(topic)] == values
+    with open_producer(Kafka(bootstrap_servers=stock.bootstrap)) as producer:
+        wait_for_acks(send(producer, topic, keys, Spans.of(values)))
+        assert [record.value for record in stock.records(topic)] == values
         with pytest.raises(MessageSizeTooLargeError):
-            acknowledged(send(producer, topic, keys, Spans.of([*values[:-1], bytes(6000)])))
+            wait_for_acks(send(producer, topic, keys, Spans.of([*values[:-1], bytes(6000)])))
 
 
 def take(fetcher, data, position=0):
@@ -169,7 +169,7 @@ def take(fetcher, data, position=0):
 @pytest.fixture
 def fetcher():
     consumer = SimpleNamespace(_fetcher=SimpleNamespace(PartitionRecords=Fetcher.PartitionRecords))
-    hand_over_whole_fetches(consumer, plan_fetch)
+    enable_raw_fetches(consumer, plan_fetch)
     return consumer._fetcher
 
 
@@ -177,7 +177,7 @@ def test_a_damaged_batch_is_fetched_again_before_it_is_given_up(fetcher):
     damaged = batch(0, [(None, b"a"), (None, b"b")])[:-2] + b"x\0"
     assert take(fetcher, damaged) == ([], 0)
     [given_up], position = take(fetcher, damaged)
-    assert (given_up.whole.damaged, position) == (True, 2)
+    assert (given_up.raw_fetch.is_corrupt, position) == (True, 2)
 
 
 def test_records_in_the_legacy_format_come_through_the_stock_reader(fetcher):

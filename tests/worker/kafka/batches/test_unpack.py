@@ -12,7 +12,7 @@ from kafka import TopicPartition
 from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.unpack import next_offsets, unpack
 from sentally.messages.columns import CHUNK_BYTES
-from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
+from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, NO_FAULT, OVERSIZED
 from support.batches import CODECS, PARTITION, batch, chunks_of, plain, random_record, resealed
 
 THREE = [(None, b"one" * 30), (b"k", b"two" * 30), (None, b"three" * 30)]
@@ -58,7 +58,7 @@ def test_mixed_codecs_and_partitions_come_in_order_and_in_bounded_chunks():
 
 def test_a_wrong_checksum_ends_the_fetch_before_its_batch():
     fetch = plan_fetch(PARTITION, 0, batch(0, THREE) + flipped(batch(3, THREE), 80) + batch(6, THREE), [])
-    assert (fetch.damaged, fetch.next_offset, len(plain(unpack([fetch])))) == (False, 3, 3)
+    assert (fetch.is_corrupt, fetch.next_offset, len(plain(unpack([fetch])))) == (False, 3, 3)
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_a_damaged_first_batch_is_reported_and_no_sound_offset_is_passed(damage_
 @pytest.mark.parametrize("codec", CODECS)
 def test_a_malformed_batch_with_a_right_checksum_is_reported_between_its_neighbours(codec):
     data = batch(0, THREE[:1], codec) + resealed(batch(1, THREE, codec)[:-9]) + batch(4, THREE[:1], codec)
-    assert faults(chunks_of(data)) == [(0, 1, SOUND), (1, 4, CORRUPT), (4, 5, SOUND)]
+    assert faults(chunks_of(data)) == [(0, 1, NO_FAULT), (1, 4, CORRUPT), (4, 5, NO_FAULT)]
 
 
 @pytest.mark.parametrize("codec", CODECS[1:])
@@ -83,7 +83,7 @@ def test_a_batch_that_decompresses_past_the_cap_is_reported_in_bounded_memory(co
     chunks_of(batch(0, THREE))  # compiled before memory is traced
     tracemalloc.start()
     try:
-        assert faults(chunks_of(data)) == [(0, 4, OVERSIZED), (4, 5, SOUND)]
+        assert faults(chunks_of(data)) == [(0, 4, OVERSIZED), (4, 5, NO_FAULT)]
         assert tracemalloc.get_traced_memory()[1] < 1.5 * MAX_BATCH_BYTES
     finally:
         tracemalloc.stop()

@@ -12,6 +12,6 @@ def test_a_review_is_found_as_it_was_at_a_time_until_retention_takes_it(tmp_path
 
 def test_an_index_is_kept_only_for_the_same_source(tmp_path):
     ReviewIndex(tmp_path / "reviews.db", "topic").add([(0, 5, 100, "r")], {0: 6})
-    assert ReviewIndex(tmp_path / "reviews.db", "topic").progress() == {0: 6}
+    assert ReviewIndex(tmp_path / "reviews.db", "topic").positions() == {0: 6}
     recreated = ReviewIndex(tmp_path / "reviews.db", "recreated topic")
-    assert (recreated.progress(), recreated.find("r", 100)) == ({}, None)
+    assert (recreated.positions(), recreated.find("r", 100)) == ({}, None)

@@ -8,8 +8,8 @@ from sentally.labellog.counting import newest_live
 from sentally.labellog.records import ConstantsRecord, Outcome
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
-from sentally.service.learner.constants import ConstantsKeeper
-from sentally.service.learner.resolver import Judge
+from sentally.service.learner.constants import ConstantsRefresher
+from sentally.service.learner.resolver import LabelResolver
 from sentally_model import Model
 from support.labels import apply, draft
 
@@ -21,15 +21,18 @@ class Learner:
 
     def __init__(self):
         self.model, self.replica, self.log = Model(spellings=False), empty_replica(), []
-        self._judge, self._constants = Judge(self.model), ConstantsKeeper(self.model)
+        self._resolver, self._constants = LabelResolver(self.model), ConstantsRefresher(self.model)
 
     def take(self, *drafts):
         store = self.replica.store
-        decisions = self._judge.decide(list(drafts), store.opinions({it.id for it in drafts}))
-        records = [*decisions.records, *filter(None, [self._constants.after(decisions.records, store, at_once=True)])]
+        resolution = self._resolver.resolve(list(drafts), store.records_by_review({it.id for it in drafts}))
+        records = [
+            *resolution.records,
+            *filter(None, [self._constants.record_after(resolution.records, store, at_once=True)]),
+        ]
         apply(self.replica, records)
         self.log += records
-        return decisions
+        return resolution
 
 
 def empty_replica():
@@ -38,25 +41,23 @@ def empty_replica():
 
 @pytest.mark.parametrize("seed", range(6))
 def test_late_repeated_and_scattered_feedback_ends_as_a_dictionary_would(seed):
-    chance, words = random.Random(seed), ["good", "bad", "not", "zorbly", "flumpy", "very"]
-    texts = [" ".join(chance.choices(words, k=4)) for _ in range(3)]
+    rng, words = random.Random(seed), ["good", "bad", "not", "zorbly", "flumpy", "very"]
+    texts = [" ".join(rng.choices(words, k=4)) for _ in range(3)]
     sent = [
-        draft(f"r{chance.randrange(25)}", chance.choice([GOOD, BAD, None]), chance.choice(texts), chance.choice("abc"))
-        ._replace(labeled_at=chance.randrange(20), audit=chance.random() < 0.3)
+        draft(f"r{rng.randrange(25)}", rng.choice([GOOD, BAD, None]), rng.choice(texts), rng.choice("abc"))
+        ._replace(labeled_at=rng.randrange(20), audit=rng.random() < 0.3)
         for _ in range(200)
     ]  # fmt: skip
-    arrivals = [
-        it._replace(partition=chance.randrange(3), offset=n) for n, it in enumerate(chance.choices(sent, k=400))
-    ]
+    arrivals = [it._replace(partition=rng.randrange(3), offset=n) for n, it in enumerate(rng.choices(sent, k=400))]
     learner, rest, verdicts = Learner(), arrivals, Counter()
     while rest:
-        size = chance.choice([1, 2, 60])
-        verdicts.update((it.id, it.reported) for it in learner.take(*rest[:size]).first_verdicts)
+        size = rng.choice([1, 2, 60])
+        verdicts.update((it.id, it.reported) for it in learner.take(*rest[:size]).first_predictions)
         rest = rest[size:]
 
     in_order = sorted(arrivals, key=lambda it: (it.labeled_at, it.partition, it.offset))
-    last_words = {(it.id, it.labeler): it for it in in_order}
-    expected = {it.id: (it.label, it.text) for it in in_order if it.label and last_words[it.id, it.labeler] is it}
+    newest = {(it.id, it.labeler): it for it in in_order}
+    expected = {it.id: (it.label, it.text) for it in in_order if it.label and newest[it.id, it.labeler] is it}
     live = filter(None, map(newest_live, learner.replica.store.reviews()))
     assert {it.id: (it.label, it.text) for it in live} == expected
     assert learner.model.label_counts == dict.fromkeys([GOOD, BAD], 0) | Counter(it for it, _ in expected.values())
@@ -70,7 +71,7 @@ def test_late_repeated_and_scattered_feedback_ends_as_a_dictionary_would(seed):
         assert np.array_equal(model.predict(texts).probabilities, learner.model.predict(texts).probabilities)
 
 
-def grounded():
+def trained_learner():
     learner = Learner()
     learner.take(*(draft(f"{label}{n}", label, f"{word} w{n}") for n in range(60) for label, word in WORDS.items()))
     return learner
@@ -80,7 +81,7 @@ WORDS = {GOOD: "lovely", BAD: "horrid"}
 
 
 def test_agreeing_with_a_correction_neither_erases_it_nor_is_judged_with_it():
-    learner, sarcasm = grounded(), "lovely, it broke at once"
+    learner, sarcasm = trained_learner(), "lovely, it broke at once"
     (correction,) = learner.take(draft("r", BAD, sarcasm, at=1)).records
     assert (correction.missed, correction.predicted) == (True, GOOD)
     before = learner.model.fingerprint()
@@ -106,7 +107,7 @@ def test_a_restored_record_beats_its_own_feedback_read_again_from_another_partit
 
 def test_only_audit_labels_move_the_calibration():
     def corrections(audit):
-        learner = grounded()
+        learner = trained_learner()
         for n in range(4):  # confident verdicts, of which half are wrong
             texts = [(f"c{n}-{m}", GOOD if m % 2 else BAD, "lovely" if m % 4 < 2 else "horrid") for m in range(40)]
             learner.take(*(draft(*text, audit=audit) for text in texts))
@@ -126,5 +127,5 @@ def test_a_replica_with_other_labels_stores_what_it_cannot_count_and_finds_its_o
     )
     assert replica.model.label_counts == {GOOD: 2, BAD: 1}
     assert sorted(replica.store.labels_in_use()) == [BAD, "neutral", GOOD]
-    replica.settle()
+    replica.refresh_own_constants()
     assert replica.model.constants != Model().constants

@@ -15,17 +15,17 @@ from sentally.broker import LocalBroker
 from sentally.kafka import clients, transactions
 from sentally.kafka.batches.writer import send
 from sentally.kafka.topics import create_outputs
-from sentally.labellog.served import Served
+from sentally.labellog.served import ServedModel
 from sentally.messages.spans import Spans
 from sentally.service.scorer import sender
 from sentally.service.scorer.delivery import ExactlyOnce
 from sentally.service.scorer.loop import Scorer
 from sentally.service.scorer.rescore import rescore
-from sentally.service.scorer.scoring import Scoring
+from sentally.service.scorer.scoring import ChunkScorer
 from sentally_model import Model
 from support.worker import TIMEOUT_SECONDS, Deployment, eventually
 
-SERVED = Served(Model(), version=5)
+SERVED = ServedModel(Model(), version=5)
 DELIVERIES = ("at-least-once", "exactly-once")
 
 
@@ -62,15 +62,15 @@ def metric(name, **labels):
 def send_reviews(deployment, ids):
     keys = Spans.of([b"product%d" % (number % 20) for number in ids])
     values = Spans.of([orjson.dumps({"id": number, "text": "It is great"}) for number in ids])
-    transactions.acknowledged(send(deployment.producer, deployment.topics.reviews, keys, values))
+    transactions.wait_for_acks(send(deployment.producer, deployment.topics.reviews, keys, values))
 
 
-def progress(deployment):
-    return deployment.cluster.progress(deployment.settings.kafka.group)
+def committed_offsets(deployment):
+    return deployment.cluster.committed_offsets(deployment.settings.kafka.group)
 
 
 def committed(deployment):
-    return sum(progress(deployment).values())
+    return sum(committed_offsets(deployment).values())
 
 
 def predicted_ids(deployment):
@@ -107,9 +107,9 @@ def test_reviews_become_predictions_dead_letters_audit_messages_and_metrics(depl
     assert [letter["original"] for letter in deployment.read(deployment.topics.dead_letters)] == ["{"]
 
 
-@pytest.mark.parametrize("promise", DELIVERIES)
-def test_scorers_that_join_and_stop_under_load_repeat_nothing_and_keep_the_order_of_each_key(deploy, promise):
-    deployment, sent, enough = deploy(partitions=4, kafka={"delivery": promise}), [0], threading.Event()
+@pytest.mark.parametrize("delivery", DELIVERIES)
+def test_scorers_that_join_and_stop_under_load_repeat_nothing_and_keep_the_order_of_each_key(deploy, delivery):
+    deployment, sent, enough = deploy(partitions=4, kafka={"delivery": delivery}), [0], threading.Event()
     failures = metric("loop_failures_total", loop="scorer")
 
     def stream():
@@ -139,39 +139,39 @@ def test_scorers_that_join_and_stop_under_load_repeat_nothing_and_keep_the_order
 
 
 def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exactly_once(deploy, monkeypatch):
-    drain, copies = sender.Outbox.drain, {}
+    drain, copies = sender.BoundedSender.drain, {}
 
     def fail_once(self):
-        tallies, _ = drained = drain(self)
-        if not any(len(tally.best) for tally in tallies):
+        chunk_stats, _ = drained = drain(self)
+        if not any(len(stats.best) for stats in chunk_stats):
             return drained
-        monkeypatch.setattr(sender.Outbox, "drain", drain)
+        monkeypatch.setattr(sender.BoundedSender, "drain", drain)
         raise OSError("the connection is lost")
 
-    for promise in DELIVERIES:
-        deployment = deploy(partitions=1, kafka={"delivery": promise})
+    for delivery in DELIVERIES:
+        deployment = deploy(partitions=1, kafka={"delivery": delivery})
         send_reviews(deployment, range(10))
-        monkeypatch.setattr(sender.Outbox, "drain", fail_once)
+        monkeypatch.setattr(sender.BoundedSender, "drain", fail_once)
         with scoring(deployment):
-            copies[promise] = Counter(predicted_ids(deployment))
+            copies[delivery] = Counter(predicted_ids(deployment))
     assert copies == {"at-least-once": dict.fromkeys(range(10), 2), "exactly-once": dict.fromkeys(range(10), 1)}
 
 
 def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(deploy, monkeypatch):
     monkeypatch.setattr(sender, "MAX_BYTES_IN_FLIGHT", 20_000)
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 100)
-    deployment, offsets, awaited, score = deploy(partitions=1), set(), [], Scoring.score
+    deployment, offsets, awaited, score = deploy(partitions=1), set(), [], ChunkScorer.score
 
     def note_offsets(self, records):
         offsets.update(records.rows["offset"].tolist())
         return score(self, records)
 
-    monkeypatch.setattr(Scoring, "score", note_offsets)
+    monkeypatch.setattr(ChunkScorer, "score", note_offsets)
     send_reviews(deployment, [0])
     with scoring(deployment):
         eventually(lambda: committed(deployment) == 1)
         monkeypatch.setattr(
-            sender, "acknowledged", lambda sent: awaited.extend(sent) or transactions.acknowledged(sent)
+            sender, "wait_for_acks", lambda sent: awaited.extend(sent) or transactions.wait_for_acks(sent)
         )
         failures = metric("loop_failures_total", loop="scorer")
         deployment.admin.delete_topics([deployment.topics.predictions])
@@ -186,7 +186,7 @@ def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(
 
 def test_a_poll_that_takes_longer_than_its_round_is_committed_in_parts(deploy, monkeypatch):
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 10)
-    deployment, score = deploy(partitions=1, kafka={"delivery": "exactly-once"}), Scoring.score
+    deployment, score = deploy(partitions=1, kafka={"delivery": "exactly-once"}), ChunkScorer.score
     may_finish = threading.Event()
 
     def score_slowly(self, records):
@@ -196,7 +196,7 @@ def test_a_poll_that_takes_longer_than_its_round_is_committed_in_parts(deploy, m
             may_finish.wait(2 * TIMEOUT_SECONDS)
         return score(self, records)
 
-    monkeypatch.setattr(Scoring, "score", score_slowly)
+    monkeypatch.setattr(ChunkScorer, "score", score_slowly)
     send_reviews(deployment, range(30))  # in one batch, and so in one poll
     with scoring(deployment):
         try:
@@ -229,11 +229,11 @@ def test_reviews_lost_to_retention_are_logged_and_counted_once_even_if_the_group
     deployment = deploy(partitions=1, kafka={"delivery": "exactly-once"})
     partition = TopicPartition(deployment.topics.reviews, 0)
     with scoring(deployment):
-        eventually(lambda: progress(deployment) == {partition: 0})
+        eventually(lambda: committed_offsets(deployment) == {partition: 0})
     send_reviews(deployment, range(5))
     deployment.admin.delete_records({partition: 5})
     with scoring(deployment):
-        eventually(lambda: progress(deployment) == {partition: 5})
+        eventually(lambda: committed_offsets(deployment) == {partition: 5})
     send_reviews(deployment, range(5, 8))
     with scoring(deployment):
         assert predicted_ids(deployment) == [5, 6, 7]

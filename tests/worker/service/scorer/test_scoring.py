@@ -9,9 +9,9 @@ from types import SimpleNamespace
 import pytest
 
 from sentally.kafka.clients import MAX_VALUE_BYTES
-from sentally.labellog.served import Served
+from sentally.labellog.served import ServedModel
 from sentally.messages.dead_letters import Reason, original_review
-from sentally.service.scorer.scoring import Scoring
+from sentally.service.scorer.scoring import ChunkScorer
 from sentally.settings import Settings
 from sentally_model import Model
 from support.batches import batch, chunks_of
@@ -24,11 +24,11 @@ REGISTRY_PREFIX = b"\0\0\0\0\x2a"
 
 def score_batch(data, model=MODEL, **sections):
     sections["model"] = {"labels": model.recipe.labels}
-    scoring = Scoring(Settings.model_validate(sections), Served(model, version=12))
-    found, keys, tallies = defaultdict(list), defaultdict(list), []
+    scoring = ChunkScorer(Settings.model_validate(sections), ServedModel(model, version=12))
+    found, keys, chunk_stats = defaultdict(list), defaultdict(list), []
     for chunk in chunks_of(data):
         scored = scoring.score(chunk)
-        tallies.append(scored.tally)
+        chunk_stats.append(scored.stats)
         for topic, some_keys, values in scored.outputs:
             assert (some_keys.sizes + values.sizes <= MAX_VALUE_BYTES).all()
             keys[SCHEMA_OF[topic]] += some_keys.tolist()
@@ -41,8 +41,8 @@ def score_batch(data, model=MODEL, **sections):
         audit=found["audit"],
         letters=found["dead-letter"],
         keys=keys["prediction"],
-        skipped=sum(tally.skipped for tally in tallies),
-        tally=tallies[0],
+        skipped=sum(stats.skipped for stats in chunk_stats),
+        stats=chunk_stats[0],
     )
 
 
@@ -227,7 +227,7 @@ def test_a_field_cannot_pass_through_over_one_of_ours():
 
 @pytest.mark.parametrize("at_once", [2, 100])
 def test_no_record_changes_how_its_neighbours_are_read(monkeypatch, at_once):
-    monkeypatch.setattr("sentally.messages.review_reader.PARSED_AT_ONCE", at_once)
+    monkeypatch.setattr("sentally.messages.review_reader.PARSE_BATCH_RECORDS", at_once)
     rng = random.Random(0)
     halves = [b'{"id": "a", "text": "great', b'"}', b'{"text": "awful", "x": [', b"1]}", b"[", b"]", b",", b'"', None]
     good = [
@@ -280,7 +280,7 @@ def test_the_audit_sample_is_drawn_by_id_alone_and_is_joined_by_some_uncertain_r
 
 def test_a_long_text_is_scored_counted_and_cut_to_fit_the_audit_topic():
     result = score({"text": "great " + "\1" * 600_000}, audit={"sample_share": 1})
-    assert (result.predictions[0]["label"], result.tally.cut, len(result.audit)) == ("positive", 1, 1)
+    assert (result.predictions[0]["label"], result.stats.cut, len(result.audit)) == ("positive", 1, 1)
 
 
 def test_the_schemas_of_the_inputs_agree_with_the_reader():

@@ -9,7 +9,7 @@ from isal import isal_zlib
 from numpy.typing import NDArray
 
 from sentally.kafka.batches.layout import CODEC
-from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, OVERSIZED, SOUND
+from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, NO_FAULT, OVERSIZED
 
 GROUP_BYTES = 3 << 20
 
@@ -42,7 +42,7 @@ def decompressed(data: bytes, batches: NDArray[Any]) -> Iterator[tuple[bytes, ND
         yield out[:used].tobytes(), group
 
 
-def measure(codec: int, payload: memoryview) -> tuple[int, int]:
+def decompressed_size(codec: int, payload: memoryview) -> tuple[int, int]:
     """A batch's decompressed size, and its fault if it has one."""
     return _decompress(codec, payload, np.empty(MAX_BATCH_BYTES, np.uint8).data)
 
@@ -52,7 +52,7 @@ def _decompress(codec: int, payload: memoryview, out: memoryview) -> tuple[int, 
     if codec >= len(_CODECS):
         return 0, CORRUPT
     try:
-        return _CODECS[codec](payload, out), SOUND
+        return _CODECS[codec](payload, out), NO_FAULT
     except _Oversized:
         return 0, OVERSIZED
     except (cramjam.DecompressionError, _GzipError) as error:

@@ -25,7 +25,7 @@ from sentally.kafka.batches.layout import (
     RECORD_COUNT,
 )
 from sentally.messages.columns import NULL, RECORD, Table
-from sentally.messages.records import CORRUPT, MAX_BATCH_RECORDS, OVERSIZED, SOUND
+from sentally.messages.records import CORRUPT, MAX_BATCH_RECORDS, NO_FAULT, OVERSIZED
 from sentally.messages.spans import Bytes, as_array
 from sentally_model.compiled import i64, kernel, step, u64
 
@@ -124,7 +124,7 @@ def _read_batches(data: Bytes, batches: Table, rows: Table) -> int:
     for batch in batches:
         after = NULL if batch.fault else _read_batch(data, batch, rows, filled)
         if after == NULL:
-            _stand_for(batch, rows[filled])
+            _write_fault_row(batch, rows[filled])
             after = filled + 1
         filled = after
     return filled
@@ -168,12 +168,12 @@ def _read_record(data: Bytes, at: int, batch: Any, row: Any) -> int:
     row.next_offset = row.offset + 1
     appended = batch.attributes & LOG_APPEND_TIME
     row.timestamp = batch.max_timestamp if appended else batch.first_timestamp + timestamp_delta
-    row.fault = SOUND
+    row.fault = NO_FAULT
     return end if at < end and batch.base_offset <= row.offset < batch.next_offset else NULL
 
 
 @step
-def _stand_for(batch: Any, row: Any) -> None:
+def _write_fault_row(batch: Any, row: Any) -> None:
     row.partition, row.offset, row.next_offset = batch.partition, batch.first_wanted, batch.next_offset
     row.timestamp = batch.max_timestamp
     row.key_start, row.key_size, row.value_start, row.value_size = 0, NULL, 0, NULL

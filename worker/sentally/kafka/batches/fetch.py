@@ -16,14 +16,14 @@ from sentally.messages.spans import Spans
 
 @dataclass(frozen=True)
 class Fetch:
-    """The batches in `data` that a `read_committed` reader should see. If `damaged`, one row stands for the first."""
+    """Lists the batches in `data` that a `read_committed` reader should see, or only the first if that is corrupt."""
 
     partition: TopicPartition
     data: bytes
     batches: Table
     next_offset: int
     leader_epoch: int = -1
-    damaged: bool = False
+    is_corrupt: bool = False
 
 
 def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> Fetch:
@@ -34,7 +34,7 @@ def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: S
     found = find_batches(data)
     batches = found[: _count_intact(data, found)]
     if not len(batches):
-        return _damaged(partition, position, found)
+        return _corrupt_fetch(partition, position, found)
     batches["partition"] = partition.partition
     batches["first_wanted"] = np.maximum(batches["base_offset"], position)
     wanted = (batches["attributes"] & CONTROL == 0) & (batches["next_offset"] > position)
@@ -63,7 +63,7 @@ def _in_aborted_transaction(batches: Table, aborted: Sequence[tuple[int, int]]) 
         yield bool(attributes & TRANSACTIONAL) and producer_id in aborting
 
 
-def _damaged(partition: TopicPartition, position: int, found: Table) -> Fetch:
+def _corrupt_fetch(partition: TopicPartition, position: int, found: Table) -> Fetch:
     """A plan that reports the first batch, and passes no offset that may belong to a sound one."""
     next_offset = position + 1
     if len(found) and found[0]["next_offset"] == found[0]["base_offset"] + found[0]["records"]:
@@ -72,4 +72,4 @@ def _damaged(partition: TopicPartition, position: int, found: Table) -> Fetch:
         next_offset = max(next_offset, int(found[1]["base_offset"]))
     batch = np.zeros(1, BATCH)
     batch[["partition", "first_wanted", "next_offset", "fault"]] = (partition.partition, position, next_offset, CORRUPT)
-    return Fetch(partition, b"", batch, next_offset, damaged=True)
+    return Fetch(partition, b"", batch, next_offset, is_corrupt=True)

@@ -25,29 +25,29 @@ from sentally.kafka.batches.layout import FORMAT_VERSION
 # Reading
 
 
-def hand_over_whole_fetches(consumer: Any, plan_fetch: Callable[..., Fetch]) -> None:
-    """Makes `poll()` return one record for each partition's fetch, with its plan as `whole`.
+def enable_raw_fetches(consumer: Any, plan_fetch: Callable[..., Fetch]) -> None:
+    """Makes `poll()` return one record for each partition's fetch, with its plan as `raw_fetch`.
 
     Records in the formats from before Kafka 0.11 still come one by one.
     """
-    doubted: dict[TopicPartition, int] = {}
+    retried_offsets: dict[TopicPartition, int] = {}
 
-    class WholeFetch(Fetcher.PartitionRecords):
+    class RawFetch(Fetcher.PartitionRecords):
         def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Iterator[Any]:
             aborted = [(ended.producer_id, ended.first_offset) for ended in self.aborted_transactions]
             fetch = plan_fetch(tp, self.fetch_offset, bytes(records._buffer), aborted) if records.has_next() else None
-            if fetch and fetch.damaged and _is_legacy(records._buffer):
+            if fetch and fetch.is_corrupt and _is_legacy(records._buffer):
                 yield from super()._unpack_records(tp, records, *deserializers)  # type: ignore[misc]
-            elif fetch and fetch.damaged and doubted.get(tp) != self.fetch_offset:
-                doubted[tp] = self.fetch_offset  # the network may be to blame, so it is fetched once more
+            elif fetch and fetch.is_corrupt and retried_offsets.get(tp) != self.fetch_offset:
+                retried_offsets[tp] = self.fetch_offset  # the network may be to blame, so it is fetched once more
             elif fetch:
                 self.next_fetch_offset, self.leader_epoch = fetch.next_offset, fetch.leader_epoch
                 self.bytes_read = records.size_in_bytes()  # gives the other partitions their turn
                 self.drain()
-                yield SimpleNamespace(offset=self.fetch_offset, whole=fetch)
+                yield SimpleNamespace(offset=self.fetch_offset, raw_fetch=fetch)
             self.drain()
 
-    consumer._fetcher.PartitionRecords = WholeFetch
+    consumer._fetcher.PartitionRecords = RawFetch
 
 
 def _is_legacy(data: bytes) -> bool:
@@ -57,7 +57,7 @@ def _is_legacy(data: bytes) -> bool:
     return False
 
 
-def fetch_ahead(consumer: Any) -> None:
+def prefetch(consumer: Any) -> None:
     """Asks for the next records now. A poll that had to wait leaves that to the next poll."""
     consumer._fetcher.send_fetches()
 
@@ -65,7 +65,7 @@ def fetch_ahead(consumer: Any) -> None:
 # Writing
 
 
-class SentBatch:
+class BatchFuture:
     """The outcome of one batch, which the client splits if the broker finds it too large."""
 
     def __init__(self, batch: Any) -> None:
@@ -100,7 +100,7 @@ class SentBatch:
         self._answered_at = time.time()
 
 
-def send_batches(producer: Any, topic: str, batches: Iterable[Encoded]) -> list[SentBatch]:
+def send_batches(producer: Any, topic: str, batches: Iterable[Encoded]) -> list[BatchFuture]:
     """Queues batches behind whatever was sent before. Does not block, and the queue has no limit."""
     accumulator, transactions, sent = producer._accumulator, producer._transaction_manager, []
     for encoded in batches:
@@ -108,7 +108,7 @@ def send_batches(producer: Any, topic: str, batches: Iterable[Encoded]) -> list[
         if transactions.is_transactional():
             transactions.maybe_add_partition_to_transaction(partition)
         batch: Any = ProducerBatch(partition, _filled_builder(encoded, producer.config["compression_attrs"]))
-        batch._record_futures = SentBatch(batch)
+        batch._record_futures = BatchFuture(batch)
         sent.append(batch._record_futures)
         with accumulator._tp_lock(partition):
             accumulator._incomplete.add(batch)

@@ -18,7 +18,7 @@ USUAL_NAMES = {
     ),
     "id": ("id", "review id"),
 }
-_MOST_NAMES_SHOWN = 40
+_MAX_NAMES_SHOWN = 40
 
 
 @dataclass(frozen=True)
@@ -44,40 +44,40 @@ class Columns:
 
 def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
     """Each role takes the column that the user named, by name or number, else one with a usual name."""
-    plain = [_plain(name) for name in names]
-    chosen = {role: _locate(choice, names, plain) for role in USUAL_NAMES if (choice := options.column(role))}
-    free = {name: at for at, name in enumerate(plain) if at not in chosen.values()}
+    folded = [_fold_name(name) for name in names]
+    chosen = {role: _locate(choice, names, folded) for role in USUAL_NAMES if (choice := options.column(role))}
+    free = {name: at for at, name in enumerate(folded) if at not in chosen.values()}
     usual = {
-        role: next((free[name] for name in map(_plain, candidates) if name in free), None)
+        role: next((free[name] for name in map(_fold_name, candidates) if name in free), None)
         for role, candidates in USUAL_NAMES.items()
         if options.column(role) is None
     }
     return Columns(**(dict.fromkeys(USUAL_NAMES) | usual | chosen))
 
 
-def refuse_twins(names: Sequence[str], columns: Columns, options: FileOptions, file: str) -> None:
+def refuse_duplicate_columns(names: Sequence[str], columns: Columns, options: FileOptions, file: str) -> None:
     """Two columns of one name could each be the one that is meant."""
-    plain = [_plain(name) for name in names]
+    folded = [_fold_name(name) for name in names]
     for role, at in vars(columns).items():
-        if at is not None and plain.count(plain[at]) > 1 and not (options.column(role) or "").isdecimal():
+        if at is not None and folded.count(folded[at]) > 1 and not (options.column(role) or "").isdecimal():
             raise BadFile(f"{file} has two columns named {names[at]!r}. Give --{role}-column the number of one.")
 
 
 def no_such_column(role: str, names: Sequence[str], options: FileOptions, file: str) -> BadFile:
     """The error for a missing column, with the names that are there."""
-    shown = ", ".join(repr(name[:30]) for name in names[:_MOST_NAMES_SHOWN]) or "none"
-    more = ", …" if len(names) > _MOST_NAMES_SHOWN else ""
+    shown = ", ".join(repr(name[:30]) for name in names[:_MAX_NAMES_SHOWN]) or "none"
+    more = ", …" if len(names) > _MAX_NAMES_SHOWN else ""
     wanted = f"column {choice!r}" if (choice := options.column(role)) else f"{role} column"
     return BadFile(f"{file} has no {wanted}. Found: {shown}{more}. Give its name or number with --{role}-column.")
 
 
-def _locate(choice: str, names: Sequence[str], plain: list[str]) -> int | None:
+def _locate(choice: str, names: Sequence[str], folded: list[str]) -> int | None:
     if choice.isdecimal():
         return int(choice) - 1 if 1 <= int(choice) <= len(names) else None
     if choice in names:
         return names.index(choice)
-    return plain.index(_plain(choice)) if _plain(choice) in plain else None
+    return folded.index(_fold_name(choice)) if _fold_name(choice) in folded else None
 
 
-def _plain(name: str) -> str:
+def _fold_name(name: str) -> str:
     return "".join(filter(str.isalnum, name[:100].casefold()))

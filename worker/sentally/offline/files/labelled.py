@@ -15,7 +15,7 @@ from sentally.offline.files.spool import Spool
 from sentally_model.labels import usual_leaning
 
 MAX_LABEL_VALUES = 1000
-_MOST_REASONS_SHOWN = 8
+_MAX_REASONS_SHOWN = 8
 _ROWS_BETWEEN_REPORTS = 1000
 
 
@@ -60,7 +60,7 @@ class FileSummary:
 
     def reasons(self) -> list[str]:
         """The commonest reasons for skipping rows, each with its count and first place."""
-        shown = self.skipped.most_common(_MOST_REASONS_SHOWN)
+        shown = self.skipped.most_common(_MAX_REASONS_SHOWN)
         lines = [f"{rows:,}, first at {self.unit} {self.first_skipped[reason]}: {reason}" for reason, rows in shown]
         others = self.skipped.total() - sum(rows for _, rows in shown)
         return [*lines, f"{others:,} for other reasons"] if others else lines

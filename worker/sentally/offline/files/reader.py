@@ -45,7 +45,7 @@ def read_rows(path: Path, options: FileOptions, *, labelled: bool = False) -> Ro
     lines = whole_lines(lines, name)
     if labelled or suffix in _TABLES or options.text_column:
         return find_table(head, name, options, labelled).read(lines, name)
-    if table := _evident_table(head, name, options):
+    if table := _detect_table(head, name, options):
         return table.read(lines, name)
     rows = (Row(number, text=line.rstrip("\n")) for number, line in enumerate(without_blank_end(lines), 1))
     return Rows(rows, "a review on each line")
@@ -65,7 +65,7 @@ def _is_json_lines(head: list[str]) -> bool:
     return len([line for line in head if line.startswith("{") and line.rstrip().endswith("}")]) > max(1, len(head) / 2)
 
 
-def _evident_table(head: list[str], name: str, options: FileOptions) -> Table | None:
+def _detect_table(head: list[str], name: str, options: FileOptions) -> Table | None:
     """Plain reviews have commas too, so without a telling file name it takes even rows, and a header or tabs."""
     with suppress(BadFile):
         table = find_table(head, name, options, labelled=False)

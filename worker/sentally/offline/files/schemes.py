@@ -119,15 +119,15 @@ def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str
     if labels is not None:
         return _not_among(value, labels)
     has_usual_labels = any(map(looks_like_label, counts))
-    least = 5 if has_usual_labels else 2
-    if usual_polarity(value) and (counts[value] >= least or not has_usual_labels):
+    min_rows = 5 if has_usual_labels else 2
+    if usual_polarity(value) and (counts[value] >= min_rows or not has_usual_labels):
         return value
     far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value]]
     if meant := _resembles(value, [*SENTIMENTS, *(other for other in far_commoner if _may_be_one_word(value, other))]):
         return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
     if is_number(value):
         return Skipped(f"unknown label {value!r}, a number among names")
-    if counts[value] < max(least, counts.total() / 100):
+    if counts[value] < max(min_rows, counts.total() / 100):
         return Skipped(f"unknown label {value[:30]!r}, too rare to be a class")
     return value
 

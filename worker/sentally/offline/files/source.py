@@ -28,7 +28,7 @@ def read_lines(path: Path, encoding: str) -> Iterator[str]:
     count = 0
     try:
         with ExitStack() as stack:
-            stream = io.TextIOWrapper(_open(path, stack), encoding=_without_mark(encoding))
+            stream = io.TextIOWrapper(_open(path, stack), encoding=_skipping_bom(encoding))
             stack.callback(stream.detach)
             while line := stream.readline(MAX_ROW_CHARACTERS):
                 count += 1
@@ -78,7 +78,7 @@ def _open(path: Path, stack: ExitStack) -> BinaryIO:
     return stream
 
 
-def _without_mark(encoding: str) -> str:
+def _skipping_bom(encoding: str) -> str:
     try:
         "".encode(encoding)
         return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding

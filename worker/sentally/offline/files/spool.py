@@ -16,7 +16,7 @@ from sentally.offline.files.rows import BadFile
 
 T = TypeVar("T")
 
-PILES = 256
+BUCKETS = 256
 MEMORY_BYTES = 48_000_000
 CHUNK_BYTES = 4_000_000
 _BYTES_BESIDE_TEXT = 200
@@ -47,8 +47,8 @@ class Spool(Generic[T]):
         if self._spills and self._rows:
             self._spill()
         chunk: list[T] = []
-        for pile in self._piles():
-            chunk += pile
+        for bucket in self._buckets():
+            chunk += bucket
             whole = len(chunk) - len(chunk) % rows_in_chunk
             yield from (chunk[start : start + rows_in_chunk] for start in range(0, whole, rows_in_chunk))
             del chunk[:whole]
@@ -58,25 +58,25 @@ class Spool(Generic[T]):
     def close(self) -> None:
         self._file.close()
 
-    def _piles(self) -> Iterator[list[T]]:
+    def _buckets(self) -> Iterator[list[T]]:
         if not self._spills:
-            yield self._mixed(self._rows, 0)
+            yield self._shuffled(self._rows, 0)
         elif self._seed is None:
-            yield from (self._load(spill, pile) for spill in self._spills for pile in range(PILES))
+            yield from (self._load(spill, bucket) for spill in self._spills for bucket in range(BUCKETS))
         else:
-            for pile in range(PILES):
-                yield self._mixed([row for spill in self._spills for row in self._load(spill, pile)], pile)
+            for bucket in range(BUCKETS):
+                yield self._shuffled([row for spill in self._spills for row in self._load(spill, bucket)], bucket)
 
-    def _mixed(self, rows: list[T], draw: int) -> list[T]:
+    def _shuffled(self, rows: list[T], draw: int) -> list[T]:
         if self._seed is None:
             return rows
         return [rows[at] for at in np.random.default_rng([self._seed, draw]).permutation(len(rows)).tolist()]
 
     def _spill(self) -> None:
-        rows, ends = self._mixed(self._rows, PILES + len(self._spills)), [self._file.tell()]
+        rows, ends = self._shuffled(self._rows, BUCKETS + len(self._spills)), [self._file.tell()]
         try:
-            for pile in range(PILES):
-                share = rows[len(rows) * pile // PILES : len(rows) * (pile + 1) // PILES]
+            for bucket in range(BUCKETS):
+                share = rows[len(rows) * bucket // BUCKETS : len(rows) * (bucket + 1) // BUCKETS]
                 ends.append(ends[-1] + self._file.write(marshal.dumps(share)))
             self._file.flush()
         except OSError as error:
@@ -87,7 +87,7 @@ class Spool(Generic[T]):
         self._spills.append(np.array(ends))
         self._rows, self._bytes_held, self._bytes_spilled = [], 0, self._bytes_spilled + self._bytes_held
 
-    def _load(self, spill: np.ndarray, pile: int) -> list[T]:
-        start, end = spill[pile : pile + 2].tolist()
+    def _load(self, spill: np.ndarray, bucket: int) -> list[T]:
+        start, end = spill[bucket : bucket + 2].tolist()
         rows: list[T] = marshal.loads(os.pread(self._file.fileno(), end - start, start))
         return rows

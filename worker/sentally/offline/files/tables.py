@@ -8,13 +8,13 @@ from itertools import islice
 from sentally.messages.ratings import normalize
 from sentally.messages.reviews import join_title
 from sentally.offline.files.cells import split_cells
-from sentally.offline.files.columns import Columns, find_columns, no_such_column, refuse_twins
+from sentally.offline.files.columns import Columns, find_columns, no_such_column, refuse_duplicate_columns
 from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row, Rows
 from sentally.offline.files.schemes import BLANKS, looks_like_label
 from sentally.offline.files.source import without_blank_end
 
 SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars"}
-_MOST_ROWS_ABOVE_HEADER = 20
+_MAX_ROWS_ABOVE_HEADER = 20
 
 _Sample = list[tuple[int, list[str]]]
 
@@ -68,7 +68,7 @@ def find_table(head: Sequence[str], name: str, options: FileOptions, labelled: b
     # Split at the wrong separator, a review such as "Fine, comments, none" passes for a header. The real one is higher.
     header = min(headed, key=lambda table: (len(table.names) == 1, table.header_line), default=None)
     if header and (labelled or options.text_column or not bare or bare[0].separator == header.separator):
-        refuse_twins(header.names, header.columns, options, name)
+        refuse_duplicate_columns(header.names, header.columns, options, name)
         return header
     if bare:
         return bare[0]
@@ -95,7 +95,7 @@ def _usual_width(sample: _Sample) -> int:
 
 def _with_header(separator: str, sample: _Sample, options: FileOptions, labelled: bool) -> Table | None:
     numbered = (options.text_column or "").isdecimal()
-    for at, (number, names) in enumerate(sample[:_MOST_ROWS_ABOVE_HEADER]):
+    for at, (number, names) in enumerate(sample[:_MAX_ROWS_ABOVE_HEADER]):
         columns = find_columns(names, options)
         # Without names to go by, a review titled "Liked" would pass for the header, and the rows above it be lost.
         if numbered and (not _has_usual_name(names) or any(_filled(row) >= _filled(names) for _, row in sample[:at])):
@@ -119,7 +119,7 @@ def _is_above_the_table(names: list[str], below: _Sample, labelled: bool) -> boo
     """A title such as "Reviews" has a usual name too, but fills fewer cells than the real header under it."""
     return not labelled and any(
         _filled(cells) > _filled(names) and find_columns(cells, FileOptions()).text is not None
-        for _, cells in below[:_MOST_ROWS_ABOVE_HEADER]
+        for _, cells in below[:_MAX_ROWS_ABOVE_HEADER]
     )
 
 
@@ -129,7 +129,7 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
     columns = find_columns(names, options)
     rows = [cells for _, cells in sample]
     filled = [at for at in range(len(names)) if any(at < len(cells) and cells[at].strip() for cells in rows)]
-    with_labels = [at for at in filled if _holds_labels([cells[at] for cells in rows if at < len(cells)])]
+    with_labels = [at for at in filled if _is_label_column([cells[at] for cells in rows if at < len(cells)])]
     if columns.text is None and options.text_column is None and len(filled) == 2:
         label = columns.label if options.label_column else with_labels[0] if len(with_labels) == 1 else None
         if label in filled:
@@ -139,7 +139,7 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
     return Table(separator, names, columns, 0)
 
 
-def _holds_labels(cells: list[str]) -> bool:
+def _is_label_column(cells: list[str]) -> bool:
     """Some other word on top would be a header, whose names we do not know."""
     return (looks_like_label(cells[0]) or normalize(cells[0]) in BLANKS) and sum(map(looks_like_label, cells)) > len(
         cells

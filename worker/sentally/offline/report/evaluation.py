@@ -9,7 +9,7 @@ from sentally_model.evaluation.protocols import Evaluation
 
 
 @dataclass(frozen=True)
-class Findings:
+class EvaluationReport:
     method: str
     files: list[FileSummary]
     evaluation: Evaluation
@@ -61,7 +61,7 @@ class Findings:
             "windows": [point._asdict() for point in evaluation.windows],
         }
         return {
-            "method": _whole(self.method),
+            "method": _valid_unicode(self.method),
             **_measures_json(evaluation.measures),
             **{key: value for key, value in optional.items() if value},
             "files": [_file_json(summary) for summary in self.files],
@@ -86,9 +86,9 @@ def _measures_json(measures: Measures) -> dict[str, Any]:
 
 def _file_json(summary: FileSummary) -> dict[str, Any]:
     skipped, mapping = dict(summary.skipped), summary.mapping
-    return {"name": _whole(summary.name), "used": summary.used.total(), "skipped": skipped, "mapping": mapping}
+    return {"name": _valid_unicode(summary.name), "used": summary.used.total(), "skipped": skipped, "mapping": mapping}
 
 
-def _whole(path: str) -> str:
+def _valid_unicode(path: str) -> str:
     """A file's name need not be Unicode, and JSON must be."""
     return path.encode(errors="replace").decode()

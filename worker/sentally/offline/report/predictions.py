@@ -20,7 +20,7 @@ _SHOWN_CHARACTERS = 70
 
 
 @dataclass(frozen=True)
-class Scored:
+class ScoredRows:
     rows: list[Row]
     unit: str
     predictions: Predictions
@@ -45,7 +45,7 @@ class Scored:
                 lines[index] = encode(identity | {"label": None, "error": self._error(row)})
         return b"\n".join(lines) + b"\n"
 
-    def for_people(self) -> str:
+    def as_text(self) -> str:
         width, lines = max(map(len, self.predictions.names)), []
         for index, (row, prediction) in enumerate(zip(self.rows, self.predictions, strict=True)):
             if row.problem:
@@ -59,7 +59,7 @@ class Scored:
                 lines += _explanation_lines(self.explanations[index])
         return "\n".join(map(printable, lines))
 
-    def tally(self) -> Counter[str]:
+    def row_counts(self) -> Counter[str]:
         problems = Counter(f"not scored: {row.problem}" for row in self.rows if row.problem)
         cut = {f"scored on their first {MAX_TEXT_BYTES:,} bytes": int(self.predictions.cut.sum())}
         return Counter({"rows read": len(self.rows), **cut}) + problems

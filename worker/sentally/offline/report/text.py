@@ -9,7 +9,7 @@ from rich.console import Console
 from sentally.terminal import printable, stdout
 
 if TYPE_CHECKING:
-    from sentally.offline.report.evaluation import Findings
+    from sentally.offline.report.evaluation import EvaluationReport
 
 
 def print_table(
@@ -24,14 +24,14 @@ def print_table(
         console.print(line.rstrip(), style="bold" if header and not number else None)
 
 
-def print_findings(findings: "Findings") -> None:
+def print_report(report: "EvaluationReport") -> None:
     stdout.print()
-    stdout.print(printable(f"{findings.method}: {findings.evaluation.measures.examples:,} examples"), style="bold")
-    print_table(findings.headlines(), header=False, left=(0, 2))
-    for rows in findings.tables().values():
+    stdout.print(printable(f"{report.method}: {report.evaluation.measures.examples:,} examples"), style="bold")
+    print_table(report.headlines(), header=False, left=(0, 2))
+    for rows in report.tables().values():
         stdout.print()
         print_table(rows)
-    if windows := findings.evaluation.windows:
+    if windows := report.evaluation.windows:
         stdout.print()
         starts = [0, *(point.learned for point in windows)]
         rows = [

@@ -20,17 +20,17 @@ def word_json(word: "Word") -> dict[str, Any]:
     }
 
 
-def telling_table(label: str, words: "list[Word]") -> list[list[str]]:
+def top_words_table(label: str, words: "list[Word]") -> list[list[str]]:
     """With its header as the first row."""
     rows = [[each.word, f"{each.counts[label]:,}", f"{each.label_given[label]:.1%}"] for each in words]
     return [[label, "Count", "P(label | word)"], *rows]
 
 
-def print_telling_words(words: "dict[str, list[Word]]") -> None:
+def print_top_words(words: "dict[str, list[Word]]") -> None:
     for number, (label, found) in enumerate(words.items()):
         if number:
             stdout.print()
-        print_table(telling_table(label, found))
+        print_table(top_words_table(label, found))
 
 
 def print_words(words: "list[Word]", recipe: "Recipe") -> None:

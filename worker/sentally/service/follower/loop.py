@@ -12,12 +12,12 @@ from kafka.errors import KafkaError
 from sentally import clock, metrics
 from sentally.errors import BadSettings, BadState
 from sentally.kafka.admin import Topic, open_cluster
-from sentally.kafka.positions import Lag
+from sentally.kafka.positions import LagReporter
 from sentally.labellog.checkpoints import StateFolder
 from sentally.labellog.records import Outcome
 from sentally.labellog.replica import Replica
-from sentally.labellog.served import Served
-from sentally.labellog.store import is_damage
+from sentally.labellog.served import ServedModel
+from sentally.labellog.store import is_corruption
 from sentally.service.follower.reader import LogReader, open_log
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
@@ -26,7 +26,7 @@ from sentally_model.errors import NotLearned
 log = logging.getLogger(__name__)
 
 CHECKPOINT_SECONDS = 30
-SOON_SECONDS = 2
+EARLY_CHECKPOINT_SECONDS = 2
 
 
 class Follower(Loop):
@@ -35,11 +35,11 @@ class Follower(Loop):
     def __init__(self, settings: Settings, folder: StateFolder) -> None:
         super().__init__()
         self._settings, self._folder = settings, folder
-        self.served: Served | None = None  # set once the first catch-up is done
+        self.served: ServedModel | None = None  # set once the first catch-up is done
         self.replica: Replica | None = None  # set while it is up to date
         self._changed = threading.Condition()
-        self._saved_position = 0
-        self._damaged = False
+        self._checkpointed_position = 0
+        self._is_corrupt = False
 
     def replica_when(self, condition: Callable[[Replica], bool], seconds: float) -> Replica | None:
         """Blocks until the replica is following and meets the condition, or gives None after `seconds`."""
@@ -48,23 +48,26 @@ class Follower(Loop):
             return self.replica if met else None
 
     @contextmanager
-    def noting_damage(self) -> Iterator[None]:
+    def detecting_corruption(self) -> Iterator[None]:
         """If the block finds the store damaged, the follower rebuilds it. The error is raised all the same."""
         try:
             yield
         except NotLearned as error:
-            self._damaged = True
+            self._is_corrupt = True
             raise sqlite3.DatabaseError("the store has labels that the counts do not") from error
         except sqlite3.DatabaseError as error:
-            self._damaged |= is_damage(error)
+            self._is_corrupt |= is_corruption(error)
             raise
 
-    def session(self) -> None:
+    def run(self) -> None:
         with open_cluster(self._settings.kafka) as cluster:
             topic = cluster.require(self._settings.topics.labels)
-            (readable,), (end,) = cluster.ends(topic).values(), cluster.ends(topic, committed=False).values()
-        lag = Lag()
-        with self.noting_damage(), ExitStack() as stack:
+            (readable,), (end,) = (
+                cluster.end_offsets(topic).values(),
+                cluster.end_offsets(topic, committed=False).values(),
+            )
+        lag = LagReporter()
+        with self.detecting_corruption(), ExitStack() as stack:
             stack.callback(self._publish, None)
             replica = self._open(topic, end)
             stack.callback(replica.store.close)
@@ -79,18 +82,18 @@ class Follower(Loop):
             self._checkpoint(replica, topic)
 
     def _open(self, topic: Topic, end: int) -> Replica:
-        replica = self._folder.open(self._settings.model, topic, end, damaged=self._damaged)
-        self._damaged, self._saved_position = False, replica.position
+        replica = self._folder.open(self._settings.model, topic, end, is_corrupt=self._is_corrupt)
+        self._is_corrupt, self._checkpointed_position = False, replica.position
         return replica
 
-    def _catch_up(self, reader: LogReader, replica: Replica, topic: Topic, end: int, lag: Lag) -> bool:
+    def _catch_up(self, reader: LogReader, replica: Replica, topic: Topic, end: int, lag: LagReporter) -> bool:
         began = time.monotonic()
         while replica.position < end:
             if not self.running():
                 return False
             reader.advance()
-            lag.show(reader.consumer, {reader.partition: replica.position})
-        replica.settle()
+            lag.update(reader.consumer, {reader.partition: replica.position})
+        replica.refresh_own_constants()
         if not self.served:
             self._refuse_removed_labels(replica)
         self._checkpoint(replica, topic)  # on a disk that is still full, fail now and stay marked as stale
@@ -100,10 +103,10 @@ class Follower(Loop):
         log.info("caught up with the label log at version %d in %.1f s", replica.version, time.monotonic() - began)
         return True
 
-    def _follow(self, reader: LogReader, replica: Replica, topic: Topic, lag: Lag) -> None:
+    def _follow(self, reader: LogReader, replica: Replica, topic: Topic, lag: LagReporter) -> None:
         due = time.monotonic() + CHECKPOINT_SECONDS
         while self.running():
-            if self._damaged:
+            if self._is_corrupt:
                 raise sqlite3.DatabaseError("the learner found the store damaged")
             self._publish(replica)
             if time.monotonic() >= due:
@@ -111,14 +114,14 @@ class Follower(Loop):
                 due = time.monotonic() + CHECKPOINT_SECONDS
             labels = reader.advance()
             if reader.at_end:
-                replica.settle()
-            lag.show(reader.consumer, {reader.partition: replica.position})
+                replica.refresh_own_constants()
+            lag.update(reader.consumer, {reader.partition: replica.position})
             if labels:
                 now = clock.now()
                 metrics.FEEDBACK_DELAY.observe([(now - label.sent_at) / 1000 for label in labels])
             # Until a checkpoint, a retracted text stays on disk, and a new folder does not say which log it is from.
-            if (labels and not self._saved_position) or any(it.outcome == Outcome.RETRACTED for it in labels):
-                due = min(due, time.monotonic() + SOON_SECONDS)
+            if (labels and not self._checkpointed_position) or any(it.outcome == Outcome.RETRACTED for it in labels):
+                due = min(due, time.monotonic() + EARLY_CHECKPOINT_SECONDS)
 
     def _publish(self, replica: Replica | None) -> None:
         metrics.MODEL_STALE.set(replica is None)
@@ -127,9 +130,9 @@ class Follower(Loop):
             self._changed.notify_all()
 
     def _checkpoint(self, replica: Replica, topic: Topic) -> None:
-        if replica.position != self._saved_position:
+        if replica.position != self._checkpointed_position:
             self._folder.checkpoint(replica, topic)
-            self._saved_position = replica.position
+            self._checkpointed_position = replica.position
 
     def _refuse_removed_labels(self, replica: Replica) -> None:
         if removed := sorted(set(replica.store.labels_in_use()) - set(self._settings.model.labels)):

@@ -11,7 +11,7 @@ from sentally.kafka.positions import poll, positions
 BATCH_RECORDS = 2000
 
 
-class Inbox:
+class FeedbackBuffer:
     def __init__(self, consumer: KafkaConsumer) -> None:
         """Goes back to the committed offsets. Call it after fencing, when no earlier learner can move them."""
         self._consumer = consumer

@@ -15,7 +15,7 @@ REFRESH_SECONDS = 5
 CALIBRATION_LABELS = 2000
 
 
-class ConstantsKeeper:
+class ConstantsRefresher:
     def __init__(self, model: Model, *, in_log: bool = True) -> None:
         """`in_log` says whether the model's constants are the log's last, and not a replica's own stand-ins."""
         self._model = model
@@ -27,10 +27,12 @@ class ConstantsKeeper:
 
     @property
     def due(self) -> bool:
-        owed = self._counts_changed or self._audits_changed
-        return owed and time.monotonic() - self._refreshed_at >= REFRESH_SECONDS
+        is_stale = self._counts_changed or self._audits_changed
+        return is_stale and time.monotonic() - self._refreshed_at >= REFRESH_SECONDS
 
-    def after(self, records: list[LabelRecord], store: Store, *, at_once: bool = False) -> ConstantsRecord | None:
+    def record_after(
+        self, records: list[LabelRecord], store: Store, *, at_once: bool = False
+    ) -> ConstantsRecord | None:
         """The record to write after these, if the constants have changed. `store` does not have them yet."""
         self._counts_changed |= bool(records)
         if at_once or self.due:
@@ -49,10 +51,10 @@ class ConstantsKeeper:
         labels = self._model.recipe.labels
         audited = {record.id: record for record in reversed(store.newest_audited(CALIBRATION_LABELS))}
         scores, truths = [], []
-        for review, opinions in store.opinions(audited).items():
-            verdict, current = audited[review], newest_live(opinions)
-            usable = verdict.recipe == self._recipe and len(verdict.scores or ()) == len(labels)
-            if usable and current and current.label in labels and current.text == verdict.text:
-                scores.append(verdict.scores)
+        for review, by_labeler in store.records_by_review(audited).items():
+            audit_record, current = audited[review], newest_live(by_labeler)
+            usable = audit_record.recipe == self._recipe and len(audit_record.scores or ()) == len(labels)
+            if usable and current and current.label in labels and current.text == audit_record.text:
+                scores.append(audit_record.scores)
                 truths.append(current.label)
         self._model.calibrate(np.array(scores).reshape(-1, len(labels)), truths)

@@ -9,21 +9,21 @@ from kafka.protocol.consumer.metadata import ConsumerProtocolAssignment, Consume
 _NEVER = -1
 
 
-class SoleOwner(AbstractPartitionAssignor):
+class SingleOwnerAssignor(AbstractPartitionAssignor):
     """Prefers the member that was the learner last, whose index of reviews is warm.
 
     Each member tells the group the last generation in which it was.
     """
 
     def __init__(self) -> None:
-        self._last_led = _NEVER
+        self._last_owned_generation = _NEVER
 
     @property
     def name(self) -> str:
         return "sentally-sole-owner"
 
     def metadata(self, topics: Iterable[str]) -> ConsumerProtocolSubscription:
-        return ConsumerProtocolSubscription(0, list(topics), self._last_led.to_bytes(4, signed=True))
+        return ConsumerProtocolSubscription(0, list(topics), self._last_owned_generation.to_bytes(4, signed=True))
 
     def assign(self, cluster: Any, members: Any) -> dict[str, ConsumerProtocolAssignment]:
         chosen = max(members, key=lambda it: (int.from_bytes(it.metadata.user_data, signed=True), it.member_id))
@@ -32,4 +32,4 @@ class SoleOwner(AbstractPartitionAssignor):
 
     def on_assignment(self, assignment: ConsumerProtocolAssignment, generation: int) -> None:
         if assignment.partitions():
-            self._last_led = generation
+            self._last_owned_generation = generation

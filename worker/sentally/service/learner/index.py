@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 
-from sentally.kafka.reading import Place
+from sentally.kafka.reading import PartitionOffset
 
 _SCHEMA = """
 PRAGMA journal_mode = WAL;
@@ -33,30 +33,30 @@ class ReviewIndex:
                     self._db.execute(f"DELETE FROM {table}")
                 self._db.execute("INSERT INTO source VALUES (?)", (source,))
 
-    def progress(self) -> dict[int, int]:
+    def positions(self) -> dict[int, int]:
         """The next offset to index, by partition."""
         return dict(self._db.execute("SELECT partition, position FROM progress"))
 
-    def add(self, rows: Iterable[tuple[int, int, int, str]], progress: dict[int, int]) -> None:
+    def add(self, rows: Iterable[tuple[int, int, int, str]], positions: dict[int, int]) -> None:
         """Rows are partition, offset, timestamp and id."""
         with self._db:
             self._db.executemany("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", rows)
-            self._db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", progress.items())
+            self._db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", positions.items())
 
-    def find(self, review: str, at: int) -> Place | None:
+    def find(self, review: str, at: int) -> PartitionOffset | None:
         """The review as it was at a time. If every version is later, as when clocks differ, the first."""
         for choice in (_LAST_UNTIL, _FIRST_AFTER):
             query = f"SELECT partition, offset FROM places WHERE id = ? AND {choice} LIMIT 1"
             if row := self._db.execute(query, (review, at)).fetchone():
-                return Place(*row)
+                return PartitionOffset(*row)
         return None
 
     def prune(self, partition: int, start: int) -> bool:
         """Forgets some of what is before `start`, and says whether more may be left."""
-        doomed = "SELECT offset FROM places WHERE partition = :p AND offset < :start LIMIT :most"
+        expired = "SELECT offset FROM places WHERE partition = :p AND offset < :start LIMIT :most"
         with self._db:
             values = {"p": partition, "start": start, "most": PRUNE_ROWS}
-            deleted = self._db.execute(f"DELETE FROM places WHERE partition = :p AND offset IN ({doomed})", values)
+            deleted = self._db.execute(f"DELETE FROM places WHERE partition = :p AND offset IN ({expired})", values)
         return deleted.rowcount == PRUNE_ROWS
 
     def close(self) -> None:

@@ -29,8 +29,10 @@ class Indexer:
         self._consumer, self._cluster, self._reviews = consumer, cluster, reviews
         self._batches = BatchReader(consumer)
         self._prune_at = 0.0
-        indexed = index.progress()
-        self._positions = {it: max(start, indexed.get(it.partition, 0)) for it, start in cluster.starts(topic).items()}
+        indexed = index.positions()
+        self._positions = {
+            it: max(start, indexed.get(it.partition, 0)) for it, start in cluster.beginning_offsets(topic).items()
+        }
         consumer.assign(list(topic.partitions))
         for partition, offset in self._positions.items():
             consumer.seek(partition, offset)
@@ -57,7 +59,9 @@ class Indexer:
         return zip(*columns, reviews.keys, strict=True)
 
     def _prune(self) -> None:
-        more = [self.index.prune(it.partition, start) for it, start in self._cluster.starts(self.topic).items()]
+        more = [
+            self.index.prune(it.partition, start) for it, start in self._cluster.beginning_offsets(self.topic).items()
+        ]
         self._prune_at = 0.0 if any(more) else time.monotonic() + PRUNE_SECONDS
 
 

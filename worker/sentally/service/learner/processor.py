@@ -17,10 +17,10 @@ from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import FeedbackReader
 from sentally.service.dead_letters import report_dead_letters
-from sentally.service.learner.buffer import Inbox
-from sentally.service.learner.constants import ConstantsKeeper
-from sentally.service.learner.lookup import ReviewTexts
-from sentally.service.learner.resolver import Decisions, Judge
+from sentally.service.learner.buffer import FeedbackBuffer
+from sentally.service.learner.constants import ConstantsRefresher
+from sentally.service.learner.lookup import TextLookup
+from sentally.service.learner.resolver import LabelResolver, Resolution
 from sentally.settings import Settings
 
 BATCH_RETRACTIONS = 2000
@@ -40,7 +40,7 @@ class Batch:
         self.refused.append((self.taken[draft.partition, draft.offset], Refused(reason, detail)))
 
 
-class Term:
+class FeedbackProcessor:
     """Holds what is not yet committed in a private copy of the model, which is dropped with it."""
 
     def __init__(
@@ -49,38 +49,41 @@ class Term:
         producer: KafkaProducer,
         member: ConsumerGroupMetadata,
         replica: Replica,
-        texts: ReviewTexts,
+        lookup: TextLookup,
     ) -> None:
         self._topics, self._producer, self._member = settings.topics, producer, member
-        self._store, self._texts = replica.store, texts
+        self._store, self._lookup = replica.store, lookup
         self._reader = FeedbackReader(settings)
         self._to_retract: Iterator[LabelRecord] | None = None  # what is left of the withdrawal under way
         with replica.served.reading() as (served_model, version):
             model = served_model.copy()
         self.version = version  # the store must have reached it before each step
-        self._judge, self._constants = Judge(model), ConstantsKeeper(model, in_log=not replica.constants_are_foreign)
+        self._resolver, self._constants = (
+            LabelResolver(model),
+            ConstantsRefresher(model, in_log=not replica.has_other_recipe),
+        )
 
-    def has_work(self, inbox: Inbox) -> bool:
-        return bool(inbox.waiting) or self._constants.due or inbox.offsets() != inbox.committed
+    def has_work(self, buffer: FeedbackBuffer) -> bool:
+        return bool(buffer.waiting) or self._constants.due or buffer.offsets() != buffer.committed
 
-    def step(self, inbox: Inbox) -> None:
+    def step(self, buffer: FeedbackBuffer) -> None:
         """Deals with the next feedback in one transaction. Leaves it waiting while the index of reviews is behind."""
-        batch = self._read(inbox)
-        drafts = self._texts.complete(batch.drafts)
+        batch = self._read(buffer)
+        drafts = self._lookup.fill_texts(batch.drafts)
         if drafts is None:
             return
-        drafts = [draft for draft in drafts if _fits(draft, batch)]
-        decisions = self._judge.decide(drafts, self._store.opinions({draft.id for draft in drafts}))
-        for draft in decisions.textless:
+        drafts = [draft for draft in drafts if _check_size(draft, batch)]
+        resolution = self._resolver.resolve(drafts, self._store.records_by_review({draft.id for draft in drafts}))
+        for draft in resolution.without_text:
             batch.refuse(draft, Reason.REVIEW_NOT_FOUND, f"no review in {self._topics.reviews} has this id")
-        inbox.take(len(batch.taken))
-        self._commit(batch, decisions, inbox)
-        self._count(batch, decisions)
+        buffer.take(len(batch.taken))
+        self._commit(batch, resolution, buffer)
+        self._count(batch, resolution)
 
-    def _read(self, inbox: Inbox) -> Batch:
+    def _read(self, buffer: FeedbackBuffer) -> Batch:
         """A withdrawal is dealt with alone, since it looks in the store for all that came before it."""
         batch = Batch()
-        for record in inbox.waiting:
+        for record in buffer.waiting:
             try:
                 message = self._reader.read(record)
             except Refused as refused:
@@ -106,35 +109,37 @@ class Term:
         self._to_retract = None
         return Batch({place: record}, drafts, ends_withdrawal=True)
 
-    def _commit(self, batch: Batch, decisions: Decisions, inbox: Inbox) -> None:
-        in_bulk = batch.ends_withdrawal or any(record.outcome == Outcome.RESTORED for record in decisions.records)
-        constants = self._constants.after(decisions.records, self._store, at_once=in_bulk)
-        records: list[LabelRecord | ConstantsRecord] = [*decisions.records, *filter(None, [constants])]
-        offsets = inbox.offsets()
-        if not records and offsets == inbox.committed:
+    def _commit(self, batch: Batch, resolution: Resolution, buffer: FeedbackBuffer) -> None:
+        in_bulk = batch.ends_withdrawal or any(record.outcome == Outcome.RESTORED for record in resolution.records)
+        constants = self._constants.record_after(resolution.records, self._store, at_once=in_bulk)
+        records: list[LabelRecord | ConstantsRecord] = [*resolution.records, *filter(None, [constants])]
+        offsets = buffer.offsets()
+        if not records and offsets == buffer.committed:
             return
         self._producer.begin_transaction()
         letters = (self._reader.dead_letter(*refusal) for refusal in batch.refused)
         sent = send_all(self._producer, self._topics.dead_letters, letters)
         sent += send_all(self._producer, self._topics.labels, ((it.encode(), it.key) for it in records), partition=0)
-        receipts = commit_transaction(self._producer, sent, offsets, self._member)
-        inbox.committed = offsets
+        acks = commit_transaction(self._producer, sent, offsets, self._member)
+        buffer.committed = offsets
         if records:
-            self.version = receipts[-1].offset + 1
+            self.version = acks[-1].offset + 1
 
-    def _count(self, batch: Batch, decisions: Decisions) -> None:
-        outcomes = Counter(record.outcome for record in decisions.records)
+    def _count(self, batch: Batch, resolution: Resolution) -> None:
+        outcomes = Counter(record.outcome for record in resolution.records)
         outcomes.update(
-            {Outcome.OUTDATED: decisions.outdated, Outcome.SKIPPED: batch.skipped, Outcome.REFUSED: len(batch.refused)}
+            {Outcome.OUTDATED: resolution.outdated, Outcome.SKIPPED: batch.skipped, Outcome.REFUSED: len(batch.refused)}
         )
         for outcome, count in outcomes.items():
             metrics.FEEDBACK.labels(outcome).inc(count)
-        for verdict, count in Counter((it.reported, it.label, it.predicted) for it in decisions.first_verdicts).items():
-            metrics.VERDICTS.labels(*verdict).inc(count)
+        for series, count in Counter(
+            (it.reported, it.label, it.predicted) for it in resolution.first_predictions
+        ).items():
+            metrics.VERDICTS.labels(*series).inc(count)
         report_dead_letters(self._topics.feedback, Counter(refused.reason for _, refused in batch.refused))
 
 
-def _fits(draft: LabelRecord, batch: Batch) -> bool:
+def _check_size(draft: LabelRecord, batch: Batch) -> bool:
     """One record over the broker's limit would fail its transaction, again and again."""
     surely_small = len(draft.text or "") < MAX_VALUE_BYTES // 8  # JSON takes at most six bytes a character
     if surely_small or len(draft.encode()) + len(draft.key) < MAX_VALUE_BYTES - 10_000:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from sentally.labellog.counting import Opinions, newest_live, recount
+from sentally.labellog.counting import RecordsByLabeler, newest_live, update_counts
 from sentally.labellog.records import LabelRecord, Outcome
 from sentally_model import Model, Recipe
 
@@ -11,60 +11,60 @@ AUDIT, OTHER = "audit", "other"
 
 
 @dataclass
-class Decisions:
+class Resolution:
     records: list[LabelRecord] = field(default_factory=list)  # for the log, in order
-    first_verdicts: list[LabelRecord] = field(default_factory=list)  # those of them that the metrics are to count
+    first_predictions: list[LabelRecord] = field(default_factory=list)  # those of them that the metrics are to count
     outdated: int = 0  # labels that lost to a newer word of the same labeler
-    textless: list[LabelRecord] = field(default_factory=list)  # labels of reviews whose text nobody has
+    without_text: list[LabelRecord] = field(default_factory=list)  # labels of reviews whose text nobody has
 
 
-class Judge:
+class LabelResolver:
     """Works on the learner's private model, which it brings to the counts that its records will give everyone."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._recipe = model.recipe.fingerprint()
 
-    def decide(self, drafts: list[LabelRecord], reviews: dict[str, Opinions]) -> Decisions:
+    def resolve(self, drafts: list[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Resolution:
         """`reviews` has the log's records of each draft's review, and is brought up to date."""
-        decisions = Decisions()
+        resolution = Resolution()
         for run in self._runs(drafts, reviews):
-            records = [record for draft in run if (record := _admit(draft, reviews[draft.id], decisions))]
-            self._learn(records, reviews, decisions)
-        return decisions
+            records = [record for draft in run if (record := _prepare_record(draft, reviews[draft.id], resolution))]
+            self._learn(records, reviews, resolution)
+        return resolution
 
-    def _runs(self, drafts: Iterable[LabelRecord], reviews: dict[str, Opinions]) -> Iterator[list[LabelRecord]]:
+    def _runs(self, drafts: Iterable[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Iterator[list[LabelRecord]]:
         """Cuts drafts into runs that can be judged together.
 
         A run has each review once. Its reviews' current labels leave the model together, so they must be few.
         """
-        most_relabelled = 1 + sum(self._model.label_counts.values()) // 100
+        max_relabelled = 1 + sum(self._model.label_counts.values()) // 100
         run: dict[str, LabelRecord] = {}
         relabelled = 0
         for draft in drafts:
-            if draft.id in run or relabelled == most_relabelled:
+            if draft.id in run or relabelled == max_relabelled:
                 yield list(run.values())
                 run, relabelled = {}, 0
             run[draft.id] = draft
             relabelled += bool(reviews[draft.id])
         yield list(run.values())
 
-    def _learn(self, records: list[LabelRecord], reviews: dict[str, Opinions], decisions: Decisions) -> None:
+    def _learn(self, records: list[LabelRecord], reviews: dict[str, RecordsByLabeler], resolution: Resolution) -> None:
         before = {record.id: newest_live(reviews[record.id]) for record in records}
         undecided = [record for record in records if record.label and record.predicted is None]
-        recount(self._model, ((before[record.id], None) for record in undecided))
+        update_counts(self._model, ((before[record.id], None) for record in undecided))
         taught = self._teach(undecided)
         changes = []
         for record in records:
-            opinions, counted = reviews[record.id], taught.get(record.id) or before[record.id]
+            by_labeler, counted = reviews[record.id], taught.get(record.id) or before[record.id]
             if record.id in taught:
-                record = _report_once(taught[record.id], decisions)
+                record = _report_once(taught[record.id], resolution)
             if record.outcome != Outcome.RESTORED and (current := before[record.id]) and _agree(record, current):
                 record = record._replace(missed=current.missed)  # so that agreeing changes no count
-            opinions[record.labeler] = record
-            changes.append((counted, newest_live(opinions)))
-            decisions.records.append(record)
-        recount(self._model, changes)
+            by_labeler[record.labeler] = record
+            changes.append((counted, newest_live(by_labeler)))
+            resolution.records.append(record)
+        update_counts(self._model, changes)
 
     def _teach(self, records: list[LabelRecord]) -> dict[str, LabelRecord]:
         """Counts each label, after asking the model what it would have said."""
@@ -86,27 +86,27 @@ def warm_up(recipe: Recipe) -> None:
     """Loads the compiled loops that learning needs, or compiles them, so that the first label need not wait."""
     model = Model(recipe, spellings=False)
     drafts = [LabelRecord("", "", label, "not bad", at, 0, 0, 0) for at, label in enumerate(recipe.labels[:2])]
-    Judge(model).decide(drafts, {"": {}})
+    LabelResolver(model).resolve(drafts, {"": {}})
     model.refresh()
 
 
-def _admit(draft: LabelRecord, opinions: Opinions, decisions: Decisions) -> LabelRecord | None:
+def _prepare_record(draft: LabelRecord, by_labeler: RecordsByLabeler, resolution: Resolution) -> LabelRecord | None:
     """Completes a draft from what is known of its review. None if it is to leave no record."""
-    previous = opinions.get(draft.labeler)
+    previous = by_labeler.get(draft.labeler)
     # A restored record has lost its partition and offset, and must beat its own feedback being read again.
     wins_ties = previous and draft.outcome == Outcome.RESTORED and previous.labeled_at == draft.labeled_at
     if previous and previous.order >= draft.order and not wins_ties:
-        decisions.outdated += 1
+        resolution.outdated += 1
         return None
     if draft.label and not draft.text:
-        if not (current := newest_live(opinions)):
-            decisions.textless.append(draft)
+        if not (current := newest_live(by_labeler)):
+            resolution.without_text.append(draft)
             return None
         draft = draft._replace(text=current.text)
     if draft.outcome == Outcome.RESTORED:
         return draft
-    if opinions:
-        sources = {record.reported for record in opinions.values()}
+    if by_labeler:
+        sources = {record.reported for record in by_labeler.values()}
         draft = draft._replace(reported=AUDIT if AUDIT in sources else OTHER if OTHER in sources else None)
     if not draft.label:
         return draft._replace(outcome=Outcome.RETRACTED)
@@ -124,10 +124,10 @@ def _agree(one: LabelRecord, other: LabelRecord) -> bool:
     return one.label == other.label and one.text == other.text
 
 
-def _report_once(record: LabelRecord, decisions: Decisions) -> LabelRecord:
+def _report_once(record: LabelRecord, resolution: Resolution) -> LabelRecord:
     """A review's first verdict is reported, and its first audit verdict if that comes later."""
     source = AUDIT if record.audit else OTHER
     if record.reported not in (source, AUDIT):
         record = record._replace(reported=source)
-        decisions.first_verdicts.append(record)
+        resolution.first_predictions.append(record)
     return record

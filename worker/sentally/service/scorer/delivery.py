@@ -6,24 +6,24 @@ import time
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from sentally.kafka.clients import REQUEST_SECONDS
-from sentally.kafka.transactions import Offsets, commit_transaction, committable
-from sentally.service.scorer.scoring import Scored
-from sentally.service.scorer.sender import Outbox
-from sentally.service.scorer.stats import Tally, publish
+from sentally.kafka.transactions import Offsets, commit_transaction, to_commit_offsets
+from sentally.service.scorer.scoring import ScoredChunk
+from sentally.service.scorer.sender import BoundedSender
+from sentally.service.scorer.stats import ChunkStats, publish
 from sentally.settings import Settings
 
-FIRST_BUDGET_BYTES, LEAST_BUDGET_BYTES = 1 << 20, 1 << 17
+INITIAL_BUDGET_BYTES, MIN_BUDGET_BYTES = 1 << 20, 1 << 17
 QUICK_COMMIT_SECONDS, SLOW_COMMIT_SECONDS = 0.5, 2
 
 
-class Pace:
+class CommitPolicy:
     """Says when a commit cannot wait for the end of the round.
 
     Slow scoring or a throttled broker could otherwise run every round into a timeout, and nothing would be committed.
     """
 
     def __init__(self, seconds: float) -> None:
-        self._seconds, self._budget = seconds, FIRST_BUDGET_BYTES
+        self._seconds, self._budget = seconds, INITIAL_BUDGET_BYTES
         self._bytes, self._deadline = 0, math.inf
 
     def is_due_after(self, sent_bytes: int) -> bool:
@@ -34,7 +34,7 @@ class Pace:
     def committed(self, seconds: float) -> None:
         """Fits the budget of bytes to how long this commit had to wait."""
         if seconds > SLOW_COMMIT_SECONDS:
-            self._budget = max(min(self._budget, self._bytes) // 2, LEAST_BUDGET_BYTES)
+            self._budget = max(min(self._budget, self._bytes) // 2, MIN_BUDGET_BYTES)
         elif seconds < QUICK_COMMIT_SECONDS and self._bytes >= self._budget:
             self._budget *= 2
         self._bytes, self._deadline = 0, math.inf
@@ -47,40 +47,40 @@ class AtLeastOnce:
 
     def __init__(self, settings: Settings, consumer: KafkaConsumer, producer: KafkaProducer) -> None:
         self._settings, self._consumer, self._producer = settings, consumer, producer
-        self._outbox = Outbox(producer)
-        self._pace = Pace(2 * self.round_seconds)
-        self._reached: dict[TopicPartition, int] = {}
+        self._sender = BoundedSender(producer)
+        self._policy = CommitPolicy(2 * self.round_seconds)
+        self._pending_offsets: dict[TopicPartition, int] = {}
         self._committed: dict[TopicPartition, int] = {}
 
-    def send(self, scored: Scored, reached: Offsets) -> None:
+    def send(self, scored: ScoredChunk, offsets: Offsets) -> None:
         """Raises KafkaError, as `commit` does. Build new clients then, which start from the committed offsets."""
-        self._outbox.send(scored)
-        self._reached.update(reached)
-        if self._pace.is_due_after(scored.size):
+        self._sender.send(scored)
+        self._pending_offsets.update(offsets)
+        if self._policy.is_due_after(scored.size):
             self.commit()
 
     def commit(self) -> None:
-        if not self._reached:
+        if not self._pending_offsets:
             return
         began = time.monotonic()
-        tallies, delivered_at = self._outbox.drain()
+        chunk_stats, delivered_at = self._sender.drain()
         delivered_at = self._commit(delivered_at)
-        self._pace.committed(time.monotonic() - began)
-        self._committed, self._reached = self._committed | self._reached, {}
-        publish(self._settings, tallies, delivered_at)
+        self._policy.committed(time.monotonic() - began)
+        self._committed, self._pending_offsets = self._committed | self._pending_offsets, {}
+        publish(self._settings, chunk_stats, delivered_at)
 
-    def stand_at(self, positions: Offsets) -> None:
+    def commit_positions(self, positions: Offsets) -> None:
         """Commits positions that no record led to: a new group's start, or the end of what retention deleted.
 
         Without the first, a later loss would look like a new group. Without the second, a loss would count twice.
         """
         if not positions.items() <= self._committed.items():
-            self.send(Scored(Tally()), positions)
+            self.send(ScoredChunk(ChunkStats()), positions)
             self.commit()
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
         """Returns the times from which each chunk could be read."""
-        self._consumer.commit(committable(self._reached), timeout_ms=REQUEST_SECONDS * 1000)
+        self._consumer.commit(to_commit_offsets(self._pending_offsets), timeout_ms=REQUEST_SECONDS * 1000)
         return acknowledged_at
 
 
@@ -89,12 +89,12 @@ class ExactlyOnce(AtLeastOnce):
 
     round_seconds = 0.1
 
-    def send(self, scored: Scored, reached: Offsets) -> None:
-        if not self._reached:
+    def send(self, scored: ScoredChunk, offsets: Offsets) -> None:
+        if not self._pending_offsets:
             self._member = self._consumer.group_metadata()  # the generation that was given these records
             self._producer.begin_transaction()
-        super().send(scored, reached)
+        super().send(scored, offsets)
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
-        commit_transaction(self._producer, [], self._reached, self._member)
+        commit_transaction(self._producer, [], self._pending_offsets, self._member)
         return [time.time()] * len(acknowledged_at)

@@ -10,14 +10,14 @@ from kafka import KafkaConsumer
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.clients import open_consumer, open_producer
-from sentally.kafka.patches import rebalances_put_off, subscribe
-from sentally.kafka.positions import Lag, positions
-from sentally.kafka.transactions import bury_leftovers, open_transactional_producer
-from sentally.labellog.served import Served
+from sentally.kafka.patches import defer_rebalances, subscribe
+from sentally.kafka.positions import LagReporter, positions
+from sentally.kafka.transactions import abort_hanging_transactions, open_transactional_producer
+from sentally.labellog.served import ServedModel
 from sentally.messages.columns import Records
 from sentally.service.scorer.delivery import AtLeastOnce, ExactlyOnce
-from sentally.service.scorer.scoring import Scoring
-from sentally.service.scorer.stats import start_at_zero
+from sentally.service.scorer.scoring import ChunkScorer
+from sentally.service.scorer.stats import initialize_metrics
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
 
@@ -32,36 +32,36 @@ class Scorer(Loop):
     Within a round, fetching, scoring and sending overlap.
     """
 
-    def __init__(self, settings: Settings, served: Served) -> None:
+    def __init__(self, settings: Settings, served: ServedModel) -> None:
         super().__init__()
         self.warm = False  # whether its compiled loops are loaded
         self._behind_until = 0.0
         self._settings = settings
-        self._scoring = Scoring(settings, served)
+        self._chunk_scorer = ChunkScorer(settings, served)
         # The group's generation fences a scorer that has lost its partitions, so this id need not outlive the process.
         self._transactional_id = f"{settings.kafka.group}-scorer-{uuid.uuid4().hex}"
-        start_at_zero(settings)
+        initialize_metrics(settings)
 
     @property
     def is_behind(self) -> bool:
         """Whether a poll has just found a backlog."""
         return time.monotonic() < self._behind_until
 
-    def session(self) -> None:
-        self._scoring.warm_up()
+    def run(self) -> None:
+        self._chunk_scorer.warm_up()
         self.warm = True
-        lag = Lag()
+        lag = LagReporter()
         with self._connected() as (consumer, delivery), ExitStack() as at_exit:
             at_exit.callback(lag.clear)
-            reader = BatchReader(consumer, self._scoring.chunk_records)
+            reader = BatchReader(consumer, self._chunk_scorer.chunk_records)
             while self.running():
                 if chunks := reader.poll(IDLE_POLL_SECONDS):
-                    with rebalances_put_off(consumer):
+                    with defer_rebalances(consumer):
                         self._round(chunks, reader, delivery)
                 if self.running():
                     handled = positions(consumer, consumer.assignment())
-                    delivery.stand_at(handled)
-                    lag.show(consumer, handled)
+                    delivery.commit_positions(handled)
+                    lag.update(consumer, handled)
 
     def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
         """Ends with everything that was polled committed, unless the scorer is stopping."""
@@ -71,7 +71,7 @@ class Scorer(Loop):
             for records in chunks:
                 if not self.running():
                     break
-                delivery.send(self._scoring.score(records), next_offsets(records))
+                delivery.send(self._chunk_scorer.score(records), next_offsets(records))
             left = ends - time.monotonic()
             chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
         delivery.commit()
@@ -85,6 +85,8 @@ class Scorer(Loop):
             open_consumer(kafka, group_id=kafka.group, fetch_max_bytes=FETCH_BYTES) as consumer,
         ):
             if once:
-                bury_leftovers(producer, (topics.predictions, topics.audit, topics.dead_letters), kafka.group)
+                abort_hanging_transactions(
+                    producer, (topics.predictions, topics.audit, topics.dead_letters), kafka.group
+                )
             subscribe(consumer, topics.reviews)
             yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)

@@ -14,14 +14,14 @@ from sentally.kafka.batches.encoder import encode
 from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.layout import FORMAT_VERSION
 from sentally.kafka.batches.unpack import unpack
-from sentally.labellog.served import Served
-from sentally.messages.audit import audit_messages, draw
+from sentally.labellog.served import ServedModel
+from sentally.messages.audit import audit_messages, sample_for_audit
 from sentally.messages.columns import CHUNK_RECORDS, Records
-from sentally.messages.dead_letters import dead_letter, kept_of_review
+from sentally.messages.dead_letters import dead_letter, review_fields_for_dead_letter
 from sentally.messages.predictions import encode_predictions
 from sentally.messages.review_reader import ReviewReader, Reviews
 from sentally.messages.spans import Spans, join
-from sentally.service.scorer.stats import Tally
+from sentally.service.scorer.stats import ChunkStats
 from sentally.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -29,16 +29,16 @@ log = logging.getLogger(__name__)
 EXPLAINED_CHUNK_RECORDS = 512  # explaining is slow, and labels wait while the model is being read
 
 
-class Messages(NamedTuple):
+class OutputBatch(NamedTuple):
     topic: str
     keys: Spans
     values: Spans
 
 
 @dataclass
-class Scored:
-    tally: Tally
-    outputs: list[Messages] = field(default_factory=list)
+class ScoredChunk:
+    stats: ChunkStats
+    outputs: list[OutputBatch] = field(default_factory=list)
 
     @cached_property
     def size(self) -> int:
@@ -46,20 +46,20 @@ class Scored:
         return sum(len(output.values.data) + int(output.keys.sizes.sum()) for output in self.outputs)
 
 
-class Scoring:
-    def __init__(self, settings: Settings, served: Served) -> None:
+class ChunkScorer:
+    def __init__(self, settings: Settings, served: ServedModel) -> None:
         self.chunk_records = EXPLAINED_CHUNK_RECORDS if settings.scoring.explain else CHUNK_RECORDS
         self._settings, self._served = settings, served
         self._reader = ReviewReader(settings.reviews)
 
-    def score(self, records: Records) -> Scored:
+    def score(self, records: Records) -> ScoredChunk:
         """Every record gets a prediction or a dead letter, or is skipped. All predictions are of one model version."""
         reviews = self._reader.read(records)
-        scored = Scored(Tally(skipped=reviews.skipped))
+        scored = ScoredChunk(ChunkStats(skipped=reviews.skipped))
         if reviews.texts:
             self._predict(reviews, scored)
         if reviews.refusals:
-            scored.tally.refused = Counter(refused.reason for refused in reviews.refusals)
+            scored.stats.refused = Counter(refused.reason for refused in reviews.refusals)
             scored.outputs.append(self._dead_letters(reviews))
         return scored
 
@@ -72,8 +72,8 @@ class Scoring:
             for _, keys, values in self.score(records).outputs:
                 list(encode(keys, values, partitions=1))
 
-    def _predict(self, reviews: Reviews, scored: Scored) -> None:
-        settings, tally = self._settings, scored.tally
+    def _predict(self, reviews: Reviews, scored: ScoredChunk) -> None:
+        settings, stats = self._settings, scored.stats
         with self._served.reading() as (model, version):
             predicted = model.predict(reviews.texts)
             explanations = model.explain(reviews.texts) if settings.scoring.explain else []
@@ -84,22 +84,22 @@ class Scoring:
             uncertain,
             ids=id_json,
             model_version=version,
-            pass_through=reviews.passing,
+            pass_through=reviews.pass_through,
             explanations=explanations,
         )
-        scored.outputs.append(Messages(settings.topics.predictions, _prediction_keys(reviews.records, ids), values))
+        scored.outputs.append(OutputBatch(settings.topics.predictions, _prediction_keys(reviews.records, ids), values))
 
-        sampled, doubted = draw(settings.audit, ids, uncertain)
-        if len(rows := np.flatnonzero(sampled | doubted)):
-            scored.outputs.append(Messages(settings.topics.audit, ids[rows], audit_messages(reviews, rows, sampled)))
+        sampled, sampled_uncertain = sample_for_audit(settings.audit, ids, uncertain)
+        if len(rows := np.flatnonzero(sampled | sampled_uncertain)):
+            scored.outputs.append(OutputBatch(settings.topics.audit, ids[rows], audit_messages(reviews, rows, sampled)))
 
-        tally.timestamps = reviews.records.rows["timestamp"].copy()
-        tally.best, tally.confidence = predicted.best, predicted.confidence
-        tally.words, tally.known_words = int(predicted.words.sum()), int(predicted.known.sum())
-        tally.uncertain, tally.cut = int(uncertain.sum()), int(predicted.cut.sum())
-        tally.audit_sample, tally.audit_uncertain = int(sampled.sum()), int(doubted.sum())
+        stats.timestamps = reviews.records.rows["timestamp"].copy()
+        stats.best, stats.confidence = predicted.best, predicted.confidence
+        stats.words, stats.known_words = int(predicted.words.sum()), int(predicted.known.sum())
+        stats.uncertain, stats.cut = int(uncertain.sum()), int(predicted.cut.sum())
+        stats.audit_sample, stats.audit_uncertain = int(sampled.sum()), int(sampled_uncertain.sum())
 
-    def _dead_letters(self, reviews: Reviews) -> Messages:
+    def _dead_letters(self, reviews: Reviews) -> OutputBatch:
         records, keys, letters = reviews.refused, [], []
         rows = records.rows[["partition", "offset", "next_offset", "key_size", "fault"]].tolist()
         columns = zip(reviews.refusals, rows, records.keys.tolist(), records.values.tolist(), strict=True)
@@ -109,11 +109,11 @@ class Scoring:
             kept = (
                 {"last_offset": next_offset - 1}
                 if whole_batch
-                else kept_of_review(key if key_size >= 0 else None, value)
+                else review_fields_for_dead_letter(key if key_size >= 0 else None, value)
             )
             keys.append(f"{records.topic}-{partition}-{offset}".encode())
             letters.append(dead_letter(refused, records.topic, partition, offset, **kept))
-        return Messages(self._settings.topics.dead_letters, Spans.of(keys), Spans.of(letters))
+        return OutputBatch(self._settings.topics.dead_letters, Spans.of(keys), Spans.of(letters))
 
 
 def _prediction_keys(records: Records, ids: Spans) -> Spans:

@@ -14,7 +14,7 @@ from sentally.settings import Settings
 
 
 @dataclass
-class Tally:
+class ChunkStats:
     """Of one chunk. The columns have a row for each prediction."""
 
     skipped: int = 0
@@ -30,39 +30,41 @@ class Tally:
     audit_uncertain: int = 0
 
 
-def outcomes(tallies: Sequence[Tally]) -> dict[str, int]:
+def outcomes(chunk_stats: Sequence[ChunkStats]) -> dict[str, int]:
     return {
-        "scored": sum(len(tally.best) for tally in tallies),
-        "skipped": sum(tally.skipped for tally in tallies),
-        "refused": sum(tally.refused.total() for tally in tallies),
+        "scored": sum(len(stats.best) for stats in chunk_stats),
+        "skipped": sum(stats.skipped for stats in chunk_stats),
+        "refused": sum(stats.refused.total() for stats in chunk_stats),
     }
 
 
-def start_at_zero(settings: Settings) -> None:
+def initialize_metrics(settings: Settings) -> None:
     """Prometheus would miss the first rise of a series that appears only then."""
-    publish(settings, [Tally()], [0.0])
+    publish(settings, [ChunkStats()], [0.0])
 
 
-def publish(settings: Settings, tallies: Sequence[Tally], delivered_at: Sequence[float]) -> None:
+def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]) -> None:
     """Adds one or more chunks to the metrics. Each has the time at which its predictions could be read."""
-    for outcome, count in outcomes(tallies).items():
+    for outcome, count in outcomes(chunk_stats).items():
         metrics.REVIEWS.labels(outcome).inc(count)
-    for tally in tallies:
-        report_dead_letters(settings.topics.reviews, tally.refused)
-    _publish_predictions(settings.model.labels, tallies, delivered_at)
-    metrics.WORDS.inc(sum(tally.words for tally in tallies))
-    metrics.UNKNOWN_WORDS.inc(sum(tally.words - tally.known_words for tally in tallies))
-    metrics.CUT_TEXTS.inc(sum(tally.cut for tally in tallies))
-    metrics.AUDIT_REVIEWS.labels("sample").inc(sum(tally.audit_sample for tally in tallies))
-    metrics.AUDIT_REVIEWS.labels("uncertain").inc(sum(tally.audit_uncertain for tally in tallies))
+    for stats in chunk_stats:
+        report_dead_letters(settings.topics.reviews, stats.refused)
+    _publish_predictions(settings.model.labels, chunk_stats, delivered_at)
+    metrics.WORDS.inc(sum(stats.words for stats in chunk_stats))
+    metrics.UNKNOWN_WORDS.inc(sum(stats.words - stats.known_words for stats in chunk_stats))
+    metrics.CUT_TEXTS.inc(sum(stats.cut for stats in chunk_stats))
+    metrics.AUDIT_REVIEWS.labels("sample").inc(sum(stats.audit_sample for stats in chunk_stats))
+    metrics.AUDIT_REVIEWS.labels("uncertain").inc(sum(stats.audit_uncertain for stats in chunk_stats))
 
 
-def _publish_predictions(labels: Sequence[str], tallies: Sequence[Tally], delivered_at: Sequence[float]) -> None:
-    counts = np.bincount(np.concatenate([tally.best for tally in tallies]), minlength=len(labels))
+def _publish_predictions(
+    labels: Sequence[str], chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]
+) -> None:
+    counts = np.bincount(np.concatenate([stats.best for stats in chunk_stats]), minlength=len(labels))
     for label, count in zip(labels, counts.tolist(), strict=True):
         metrics.PREDICTIONS.labels(label).inc(count)
-    metrics.UNCERTAIN_PREDICTIONS.inc(sum(tally.uncertain for tally in tallies))
-    metrics.CONFIDENCE.observe(np.concatenate([tally.confidence for tally in tallies]))
-    timestamps = np.concatenate([tally.timestamps for tally in tallies])
-    delays = np.repeat(delivered_at, [len(tally.best) for tally in tallies]) - timestamps / 1000
+    metrics.UNCERTAIN_PREDICTIONS.inc(sum(stats.uncertain for stats in chunk_stats))
+    metrics.CONFIDENCE.observe(np.concatenate([stats.confidence for stats in chunk_stats]))
+    timestamps = np.concatenate([stats.timestamps for stats in chunk_stats])
+    delays = np.repeat(delivered_at, [len(stats.best) for stats in chunk_stats]) - timestamps / 1000
     metrics.PREDICTION_DELAY.observe(delays[timestamps > 0])  # a record may have no timestamp
