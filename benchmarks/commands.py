@@ -1,4 +1,4 @@
-"""`train`, `evaluate` and `predict --input` on IMDB as whole processes, start-up included, beside a peer's script."""
+"""Times `train`, `evaluate` and `predict --input` on IMDB as whole processes, beside a peer's script."""
 
 import subprocess
 import sys
@@ -16,7 +16,7 @@ MIN_ACCURACY = 0.85
 
 
 def corpus_file(bench: Bench, name: str, times: int) -> Path:
-    """A larger file's reviews are each the start of one and the end of another of its label, so none repeats."""
+    """Returns a corpus's path. In a larger file, each review splices two of one label, so that none repeats."""
     if times == 1:
         return bench.data / f"{name}.jsonl.gz"
     path = bench.folder / f"{name}-{times}.jsonl.gz"

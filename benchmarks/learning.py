@@ -1,4 +1,4 @@
-"""The worker as it learns: rates, start-up, the delay from feedback to predictions, labels by id, and memory."""
+"""Measures learning: rates, start-up, the delay from feedback to predictions, labels by id, and memory."""
 
 import itertools
 import random
@@ -52,7 +52,7 @@ def _seconds_until_ready(worker: Worker) -> float:
 
 
 def rates(bench: Bench) -> Iterator[Row]:
-    """Whole starts are timed, less the time of a start with nothing to do."""
+    """Times whole starts, and subtracts the time of a start with nothing to do."""
     rounds = []
     for _ in range(bench.rounds):
         with _deployment(bench) as system:
@@ -151,7 +151,7 @@ def cold_index(bench: Bench) -> Iterator[Row]:
 
 
 def million_labels(bench: Bench) -> Iterator[Row]:
-    """Run once, as memory does not depend on the moment."""
+    """Measures memory in one run, as it does not depend on the machine's load."""
     with _deployment(bench) as system:
         _send(system, system.topics.feedback, _numbered(bench.corpus("imdb-train"), MILLION, "text", "label"))
         worker = system.worker().ready(1800)

@@ -1,4 +1,4 @@
-"""The library's `predict` and `learn` beside fastText and Vowpal Wabbit, from a list of strings in memory.
+"""Times the library's `predict` and `learn` beside fastText and Vowpal Wabbit, from a list of strings in memory.
 
 All start from the same raw texts. The peers only lower-case them, which is their fastest set-up and not their most
 accurate. They give their raw answer, and Sentally gives calibrated probabilities. On batches this
@@ -85,7 +85,7 @@ def _predict_vowpal_wabbit(workspace: Any, texts: list[str]) -> list[float]:
 
 
 def _learn_fast_text(bench: Bench, texts: list[str], labels: list[str]) -> Any:
-    """One pass. It can only learn from a file."""
+    """Trains in one pass, from a file, which is all that fastText can learn from."""
     import fasttext
 
     path = bench.folder / "library-fasttext.txt"

@@ -1,9 +1,9 @@
-"""Sentally's commands as a script on Vowpal Wabbit, the fastest peer on long reviews.
+"""Implements Sentally's commands as a script on Vowpal Wabbit, the fastest peer on long reviews.
 
     python -m benchmarks.peer_script train|evaluate|predict FILE.jsonl.gz MODEL
 
 It unzips and parses with the libraries that Sentally uses, and hands Vowpal Wabbit a whole file, which is faster than a
-call for each review. It neither checks nor mixes the rows.
+call for each review. It neither checks nor shuffles the rows.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""How the peers that only split at spaces get their text. A timed script imports this, so it loads no library."""
+"""Prepares text for the peers that only split at spaces. A timed script imports this, so it loads no library."""
 
 import string
 
@@ -9,5 +9,5 @@ _TO_SPACES = bytes.maketrans(_PUNCTUATION.encode(), b" " * len(_PUNCTUATION))
 
 
 def words(text: str) -> str:
-    """Lower case and no punctuation."""
+    """Returns the text in lower case and without punctuation."""
     return text.lower().encode().translate(_TO_SPACES).replace(b"!", b" ! ").replace(b"?", b" ? ").decode()

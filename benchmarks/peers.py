@@ -1,4 +1,4 @@
-"""Other tools for the same job, each set up as its documentation suggests for short texts, with word pairs.
+"""Wraps other tools for the same job, each set up as its documentation suggests for short texts, with word pairs.
 
 Each imports its library when it is made, so that Sentally's column can be measured without them.
 """
@@ -35,7 +35,7 @@ class Peer:
 
 
 class ScikitBayes(Peer):
-    """Multinomial Naive Bayes on the presence of words and pairs. It refits, which gives what `partial_fit` would."""
+    """Runs multinomial Naive Bayes on the presence of words and pairs. It refits, which equals `partial_fit`."""
 
     name = "scikit-learn NB"
     online = False
@@ -60,7 +60,7 @@ class ScikitBayes(Peer):
 
 
 class ScikitLogistic(ScikitBayes):
-    """Logistic regression on TF-IDF: the usual strong baseline, which needs all its examples at once."""
+    """Runs logistic regression on TF-IDF, the usual strong baseline, which needs all its examples at once."""
 
     name = "scikit-learn LR"
 
@@ -136,7 +136,7 @@ class FastText(Peer):
 
 
 class Vader(Peer):
-    """Rules and a lexicon; it learns nothing. Its score from -1 to 1 stands in for a probability."""
+    """Applies rules and a lexicon, and learns nothing. Its score from -1 to 1 stands in for a probability."""
 
     name = "VADER"
     learns = False

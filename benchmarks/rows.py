@@ -1,4 +1,4 @@
-"""What every part of the speed benchmark is given, and what it gives back."""
+"""Defines the input and the output of every part of the speed benchmark."""
 
 import gzip
 import statistics
@@ -27,7 +27,7 @@ class Bench:
 
 @dataclass(frozen=True)
 class Row:
-    """One line of the table. With `other`, the figure is compared with that of a peer or of another case."""
+    """Holds one line of the table. With `other`, the figure is compared with that of a peer or of another case."""
 
     path: str
     figure: float
@@ -51,7 +51,7 @@ Measure = Callable[[Bench], Iterator[Row]]
 
 
 def peak_megabytes(pid: int) -> float:
-    """As Linux reports it."""
+    """Returns a process's peak resident memory, as Linux reports it."""
     return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 

@@ -1,4 +1,4 @@
-"""The reviews that fill the benchmark's topics."""
+"""Generates the reviews that fill the benchmark's topics."""
 
 import re
 import string
@@ -20,7 +20,7 @@ def _flat(review_id: str, text: str) -> dict[str, Any]:
 
 
 def titled(review_id: str, text: str) -> dict[str, Any]:
-    """The same words, of which the first few are the title."""
+    """Returns a review whose first few words are its title."""
     cut = text.find(" ", 20) + 1
     return {"id": review_id, "title": text[:cut], "text": text[cut:]}
 
@@ -34,7 +34,7 @@ def cyrillic(text: str) -> str:
 
 
 def chinese(text: str) -> str:
-    """One or two of 3,000 characters for each word, and no spaces."""
+    """Replaces each word with one or two of 3,000 characters, and drops the spaces."""
 
     def characters(word: re.Match[str]) -> str:
         code = zlib.crc32(word[0].lower().encode())

@@ -1,4 +1,4 @@
-"""The peers from Kafka to Kafka: confluent-kafka around fastText or Vowpal Wabbit, or around nothing.
+"""Runs the peers from Kafka to Kafka: confluent-kafka around fastText or Vowpal Wabbit, or around nothing.
 
 python stream_peers.py TOOL MODEL BOOTSTRAP REVIEWS PREDICTIONS
 
@@ -94,7 +94,7 @@ def score(predict: Predict, bootstrap: str, reviews: str, predictions: str) -> N
 
 
 def copy(bootstrap: str, reviews: str, predictions: str) -> None:
-    """The least delay that a Python program can add."""
+    """Copies records unchanged, which is the least delay that a Python program can add."""
     consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=0)
     while True:
         if message := consumer.poll(1):

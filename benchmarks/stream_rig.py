@@ -1,4 +1,4 @@
-"""A local broker, a label log with 25,000 labels, and one process at a time between two topics."""
+"""Sets up a local broker, a label log with 25,000 labels, and one process at a time between two topics."""
 
 import math
 import random
@@ -55,7 +55,7 @@ class Rig:
 
     @contextmanager
     def topic(self) -> Iterator[str]:
-        """A new topic, whose records carry the time at which the broker got them."""
+        """Yields a new topic, whose records carry the time at which the broker got them."""
         name = f"run-{uuid.uuid4().hex}"
         self._cluster.create(name, PARTITIONS, {"message.timestamp.type": "LogAppendTime"})
         yield name
@@ -77,7 +77,7 @@ class Rig:
             process.stop(30)
 
     def wait_for(self, process: ManagedProcess, topic: str, records: int, seconds: float = math.inf) -> None:
-        """Until the topic has so many records, or the time is up."""
+        """Blocks until the topic has that many records, or the time is up."""
         deadline = time.monotonic() + seconds
 
         def arrived() -> bool:
@@ -88,7 +88,7 @@ class Rig:
         eventually(arrived, 600)
 
     def rate(self, topic: str) -> float:
-        """Records per second, by the broker's clock, so that no start-up counts."""
+        """Returns records per second, by the broker's clock, so that no start-up counts."""
         partitions = list(self._cluster.require(topic).partitions)
         with open_consumer(self.clients.settings.kafka) as consumer:
             ends = consumer.end_offsets(partitions)

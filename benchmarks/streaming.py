@@ -1,4 +1,4 @@
-"""From Kafka to Kafka: one worker process as shipped, beside its peers and beside itself under other loads."""
+"""Measures one worker from Kafka to Kafka, beside its peers and beside itself under other loads."""
 
 import math
 import threading
@@ -130,7 +130,10 @@ def _labeling(rig: Rig, labels: list[dict[str, str]]) -> Iterator[None]:
 
 
 def _p99_latency(rig: Rig, tool: str) -> float:
-    """Milliseconds from `produce` here until the answer is polled here. A review's id is the time it was sent."""
+    """Returns the 99th percentile, in milliseconds, from producing a review to polling its answer.
+
+    A review's id is the time at which it was sent.
+    """
     texts, delays = cycle(row["text"] for row in rig.bench.corpus("rt")), []
     shared = {"bootstrap.servers": rig.bootstrap, "socket.nagle.disable": True}
     with rig.topic() as reviews, rig.topic() as answers, rig.running(tool, reviews, answers) as process:

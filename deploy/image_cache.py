@@ -1,4 +1,4 @@
-"""Lets numba read the loops that were compiled into the image. It would pass over a cache that it cannot write to."""
+"""Lets numba read the loops that were compiled into the image. It would ignore a cache that it cannot write to."""
 
 from contextlib import suppress
 

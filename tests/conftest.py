@@ -37,7 +37,7 @@ def corpus():
 
 @pytest.fixture(scope="session")
 def bootstrap(tmp_path_factory):
-    """The address of a real broker. Tests share it, so each brings its own topics and groups.
+    """Yields the address of a real broker. Tests share it, so each brings its own topics and groups.
 
     Under pytest-xdist, each test process that needs a broker starts its own.
     """

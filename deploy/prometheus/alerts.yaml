@@ -94,7 +94,7 @@ groups:
         annotations: {summary: The replicas run different model settings.}
 
       # A version has one checksum, so more checksums than versions is a disagreement. Replicas are scraped at
-      # different moments and are not always seen at one version, so three sightings stand in for a `for`.
+      # different moments and are not always seen at one version, so three observations take the place of a `for`.
       - alert: SentallyReplicasDisagree
         expr: |
           count_over_time((
@@ -120,7 +120,7 @@ groups:
       - record: job_label_predicted:sentally_audit_verdicts:increase1d
         expr: sum by (job, label, predicted) (increase(sentally_verdicts_total{source="audit"}[1d]))
 
-      # PromQL cannot compare two labels: the right verdicts are those that match a copy with `predicted` set to `label`.
+      # PromQL cannot compare two labels: the correct predictions are those that match a copy with `predicted` set to `label`.
       - record: job:sentally_audit_accuracy:ratio1d
         expr: |
           sum by (job) (

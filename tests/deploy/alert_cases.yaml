@@ -127,7 +127,7 @@ tests:
       - {alertname: SentallyRecordsLost, eval_time: 90m}
       - {alertname: SentallyRecordsLost, eval_time: 105m, exp_alerts: *reviews-lost}
 
-  - name: a loop fails in a short outage, and later for good
+  - name: a loop fails in a short outage, and later permanently
     interval: 1m
     input_series:
       - {series: 'sentally_loop_failures_total{job="sentally", instance="a", loop="scorer"}', values: 0 0 9x28 15+6x20}

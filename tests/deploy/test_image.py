@@ -1,4 +1,4 @@
-"""What can be checked of the image without building it."""
+"""Tests what can be checked of the image without building it."""
 
 import re
 import sys

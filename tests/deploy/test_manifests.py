@@ -1,4 +1,4 @@
-"""Compose and Kubernetes, as their own tools read them. Nothing is started."""
+"""Tests the Compose and Kubernetes files as their own tools read them. Nothing is started."""
 
 import tomllib
 

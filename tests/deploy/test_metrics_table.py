@@ -1,4 +1,4 @@
-"""docs/metrics.md ends with a table of the declared metrics. Run this file with Python to write it anew."""
+"""Checks the table of metrics that ends docs/metrics.md. Run this file with Python to regenerate it."""
 
 from pathlib import Path
 

@@ -20,7 +20,7 @@ def deploy(bootstrap, tmp_path_factory):
 
 @pytest.fixture
 def own_broker(tmp_path_factory):
-    """A broker that the test may freeze, kill and start again."""
+    """Yields a broker that the test may freeze, kill and start again."""
     with LocalBroker(tmp_path_factory.mktemp("own-kafka"), properties=TEST_PROPERTIES) as broker:
         yield broker
         broker.kill()

@@ -10,7 +10,7 @@ import pytest
 
 @pytest.fixture
 def environment(tmp_path):
-    """With settings of the user's that would break the demo, were they read."""
+    """Returns an environment with user settings that would break the demo if it read them."""
     theirs = {"SENTALLY_CONFIG": "missing.toml", "SENTALLY_TOPICS__REVIEWS": "theirs", "SENTALLY_NO__SUCH": "1"}
     return os.environ | theirs | {"TMPDIR": str(tmp_path), "TERM": "xterm"}
 

@@ -1,4 +1,4 @@
-"""The seeded fault test, and the proof that it can fail. `--long` and `--seed` make more of it."""
+"""Runs the seeded crash drill, and shows that it can fail. `--long` and `--seed` extend it."""
 
 import signal
 import time
@@ -25,7 +25,7 @@ def test_faults_under_steady_traffic_lose_nothing(own_broker, tmp_path, request,
             drill.recovered()
             print(f"seed {seed}: {fault.__name__} took {time.monotonic() - began:.1f} s")
         repeats = drill.check(exactly_once=delivery == "exactly-once")
-        print(f"{len(drill.traffic.texts)} reviews, {repeats} repeats, {len(drill.traffic.newest_labels)} opinions")
+        print(f"{len(drill.traffic.texts)} reviews, {repeats} repeats, {len(drill.traffic.newest_labels)} labels")
 
 
 def test_a_scorer_that_commits_before_delivery_fails_the_check(bootstrap, tmp_path):
@@ -44,8 +44,8 @@ def resume_a_zombie_after_its_label_is_retracted(drill, *bugs):
     traffic = drill.traffic
     drill.scale(1, worker_with_bugs(*bugs))
     zombie = drill.system.learner()
-    traffic.review(TRIGGER_ID, "Dead and buried.")
-    traffic.label(TRIGGER_ID, "ann", "positive", "Dead and buried.")
+    traffic.review(TRIGGER_ID, "Labelled and then retracted.")
+    traffic.label(TRIGGER_ID, "ann", "positive", "Labelled and then retracted.")
     traffic.flush()
     eventually(lambda: zombie.frozen, what="the learner freezes")
     traffic.label(TRIGGER_ID, "ann", None)
@@ -70,7 +70,7 @@ def test_a_learner_that_wakes_from_a_freeze_cannot_revive_a_retracted_label(boot
         drill.check()
 
 
-def test_a_learner_without_its_fence_fails_the_check(bootstrap, tmp_path):
+def test_a_learner_without_fencing_fails_the_check(bootstrap, tmp_path):
     with open_drill(bootstrap, tmp_path) as drill:
         resume_a_zombie_after_its_label_is_retracted(
             drill, injected_bugs.freezes_before_it_writes, injected_bugs.has_no_fencing

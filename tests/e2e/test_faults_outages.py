@@ -1,4 +1,4 @@
-"""A broker that is frozen or gone, and a great deal of traffic: the worker neither grows nor gives up."""
+"""Tests that a worker neither grows nor gives up in an outage or under heavy traffic."""
 
 import os
 import signal
@@ -20,7 +20,9 @@ pytestmark = [pytest.mark.skipif(sys.platform != "linux", reason="reads /proc"),
 GRACE_SECONDS = 30
 SLACK_MEGABYTES = 60
 QUOTA_BYTES_PER_SECOND = 250_000
-UNCOLLECTED_SOCKETS = 100  # those refused since a loop last failed; without the sweep, each second of outage adds five
+UNCOLLECTED_SOCKETS = (
+    100  # those refused since a loop last failed; without a garbage collection, each second of outage adds five
+)
 
 
 class Usage(NamedTuple):
@@ -36,7 +38,7 @@ def usage(worker):
 
 
 def min_usage(worker, seconds=2):
-    """Leaves out what comes and goes."""
+    """Returns the minimum of several samples, which leaves out short peaks."""
     samples = [time.sleep(seconds / 20) or usage(worker) for _ in range(20)]
     return Usage(*map(min, zip(*samples, strict=True)))
 
@@ -51,7 +53,7 @@ def flood(system, numbers, words=10):
 
 
 def throttle_writes(system, bytes_per_second):
-    """The admin client has no call for quotas."""
+    """Sets a produce quota through a raw request, as the admin client has no call for it."""
     entry = AlterClientQuotasRequest.EntryData
     client = entry.EntityData(entity_type="client-id", entity_name="sentally")
     quota = entry.OpData(key="producer_byte_rate", value=float(bytes_per_second), remove=False)
@@ -111,7 +113,7 @@ def test_behind_a_slow_broker_memory_stays_flat_and_scoring_goes_on(own_broker, 
 @pytest.mark.long
 @pytest.mark.parametrize("delivery", ["at-least-once", "exactly-once"])
 @pytest.mark.parametrize("frozen", [True, False], ids=["frozen", "gone"])
-def test_long_outages_pile_nothing_up(own_broker, tmp_path, delivery, frozen):
+def test_long_outages_leak_nothing(own_broker, tmp_path, delivery, frozen):
     """Every outage outlasts the clients' timeouts, and the last one the time after which a loop counts as stalled."""
     with open_drill(own_broker.address, tmp_path, delivery) as drill:
         drill.begin()

@@ -1,4 +1,4 @@
-"""Trouble with the state folder under a running worker."""
+"""Tests trouble with the state folder under a running worker."""
 
 import resource
 import shutil
@@ -15,7 +15,10 @@ from support.worker import eventually
 
 @pytest.fixture
 def fill_disk(tmp_path):
-    """Takes all room from the worker whose state is under `tmp_path / "disk"`. Mounting a disk takes root."""
+    """Gives a context that fills the disk of the worker whose state is under `tmp_path / "disk"`.
+
+    Without root, which mounting needs, it limits the size of the worker's files.
+    """
     (disk := tmp_path / "disk").mkdir()
     if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], capture_output=True).returncode:
         yield files_limited
@@ -26,7 +29,7 @@ def fill_disk(tmp_path):
 
 @contextmanager
 def kept_full(disk):
-    """As another program would, it also takes the room that the worker frees when a write fails."""
+    """Keeps the disk full, also taking the space that the worker frees when a write fails."""
     ballast, done = disk / "ballast", threading.Event()
 
     def fill():

@@ -1,4 +1,4 @@
-"""Stops and rebalances that nothing goes wrong in, and joins that the broker refuses."""
+"""Tests clean stops and rebalances, and joins that the broker refuses."""
 
 from kafka import KafkaConsumer
 

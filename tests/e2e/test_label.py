@@ -1,4 +1,4 @@
-"""`sentally label` in a pseudo-terminal, on real Kafka."""
+"""Tests `sentally label` in a pseudo-terminal, on real Kafka."""
 
 import getpass
 import io

@@ -1,4 +1,4 @@
-"""What labelers and operators do to a live model."""
+"""Tests what labelers and operators do to a live model."""
 
 import json
 import random
@@ -97,7 +97,7 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     worker.start().ready()
     assert system.learned()["model_fingerprint"] == before["model_fingerprint"]
 
-    system.feedback({"text": "mended", "label": BAD, "labeler": "hasty"}, partition=0)
+    system.feedback({"text": "fixed", "label": BAD, "labeler": "hasty"}, partition=0)
     fixed = system.learned()
     worker.stop()
     system.admin.delete_groups([system.topics.learner_group])  # so all feedback, and the revoke, is read again
@@ -174,7 +174,7 @@ def test_an_export_restores_the_fingerprint_and_a_snapshot_predicts_as_the_worke
     assert list(served["probabilities"].values()) == pytest.approx(ours, abs=1e-4)
 
 
-def test_a_wrong_field_path_is_mended_by_replay_and_secrets_stay_out(deploy):
+def test_a_wrong_field_path_is_fixed_by_replay_and_secrets_stay_out(deploy):
     system = deploy()
     worker = system.worker().ready()
     system.review({"id": "r1", "reviewText": "lovely"}, b"[]")
@@ -202,7 +202,7 @@ def test_a_wrong_field_path_is_mended_by_replay_and_secrets_stay_out(deploy):
     assert "hunter2" not in worker.log()
 
 
-def test_replay_spares_revoked_labels_and_sends_a_hopeless_one_once(deploy):
+def test_replay_spares_revoked_labels_and_sends_a_permanently_failed_one_once(deploy):
     system = deploy()
     system.worker().ready()
     system.feedback(*({"id": name, "text": name, "label": "top", "labeler": name} for name in ("careless", "careful")))

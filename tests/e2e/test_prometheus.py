@@ -54,7 +54,7 @@ class Prometheus:
 
 @pytest.fixture(scope="module")
 def prometheus(bootstrap, tmp_path_factory):
-    """It has seen two healthy workers get 3 of 4 audit labels right, beside 6 corrections."""
+    """Yields a Prometheus that has seen two healthy workers get 3 of 4 audit labels right, beside 6 corrections."""
     program("prometheus")
     folder = tmp_path_factory.mktemp("prometheus")
     with Deployment(bootstrap, folder) as deployment, ExitStack() as stack:

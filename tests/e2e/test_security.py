@@ -1,4 +1,4 @@
-"""Logging in to a secured broker, being turned away by it, and running on the documented ACLs alone."""
+"""Tests logging in to a secured broker, being refused by it, and running on the documented ACLs alone."""
 
 import socket
 import sys
@@ -32,7 +32,7 @@ def secured(tmp_path_factory):
 
 @pytest.fixture
 def deployment(secured, tmp_path):
-    """Its topics are made beforehand. Its own clients may do anything."""
+    """Yields a deployment whose topics exist already, and whose own clients may do anything."""
     with Deployment(secured.broker.address, tmp_path, audit={"sample_share": 1}) as deployment:
         create_outputs(deployment.cluster, deployment.topics)
         yield deployment
@@ -116,7 +116,7 @@ def test_a_broker_that_advertises_a_wrong_address_is_named(secured):
 
 @pytest.fixture
 def port():
-    """A loopback port of our own, closed until the test listens on it."""
+    """Yields a loopback port of our own, closed until the test listens on it."""
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         yield port

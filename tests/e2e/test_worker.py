@@ -1,4 +1,4 @@
-"""The worker from the outside: reviews in, predictions out, and feedback in between."""
+"""Tests the worker from the outside: reviews in, predictions out, and feedback in between."""
 
 import gzip
 import json

@@ -1,1 +1,1 @@
-"""What tests in several folders share."""
+"""Holds what tests in several folders share."""

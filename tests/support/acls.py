@@ -1,4 +1,4 @@
-"""The ACLs that docs/security.md lists, granted on a test's own topics."""
+"""Grants the ACLs that docs/security.md lists, on a test's own topics."""
 
 import re
 import uuid
@@ -14,7 +14,7 @@ EXACTLY_ONCE = "`run` with `exactly-once`, besides"
 
 
 def documented(*who):
-    """(resource, default name, operation) for these entries of the column Who."""
+    """Returns (resource, default name, operation) for these entries of the column Who."""
     rows = [row for row in ROW.findall(MANUAL.read_text()) if any(it in [row[0], *row[0].split(", ")] for it in who)]
     assert rows, f"{MANUAL} has no ACLs for {who}"
     return {
@@ -26,7 +26,7 @@ def documented(*who):
 
 
 def new_user(deployment, acls):
-    """The name of a user who has these ACLs and no others."""
+    """Returns the name of a user who has these ACLs and no others."""
     user, granted = f"user-{uuid.uuid4().hex[:8]}", []
     for resource, name, operation in acls:
         pattern = ResourcePattern(
@@ -40,7 +40,7 @@ def new_user(deployment, acls):
 
 
 def renamed(deployment, name):
-    """What a default name is called in this deployment."""
+    """Returns what a default name is called in this deployment."""
     defaults, ours = Settings(), deployment.settings
     names = {default: getattr(ours.topics, role) for role, default in defaults.topics}
     names[defaults.kafka.group] = ours.kafka.group  # last, since the label log's name begins with it

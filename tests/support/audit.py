@@ -1,4 +1,4 @@
-"""An audit topic to label from, and the feedback topic that the labels reach."""
+"""Provides an audit topic to label from, and the feedback topic that the labels reach."""
 
 import uuid
 

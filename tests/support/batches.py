@@ -1,4 +1,4 @@
-"""Record batches made by kafka-python's own builder, and what our reader makes of them."""
+"""Builds record batches with kafka-python's own builder, and reads them with ours."""
 
 import struct
 
@@ -14,7 +14,7 @@ PARTITION = TopicPartition("reviews", 3)
 
 
 def batch(base_offset, records, codec="none"):
-    """`records` are (key, value) or (key, value, headers)."""
+    """Returns one encoded batch. `records` are (key, value) or (key, value, headers)."""
     builder = DefaultRecordBatchBuilder(2, CODECS.index(codec), False, -1, -1, -1, batch_size=1 << 30)
     for delta, (key, value, *headers) in enumerate(records):
         builder.append(delta, 1_700_000_000_000 + delta, key, value, headers[0] if headers else [])
@@ -22,7 +22,7 @@ def batch(base_offset, records, codec="none"):
 
 
 def resealed(data):
-    """One batch with its length and checksum made right again, as if its producer had written the damage."""
+    """Returns the batch with a correct length and checksum, as if its producer had written the corruption."""
     data = bytearray(data)
     struct.pack_into(">i", data, 8, len(data) - 12)
     struct.pack_into(">I", data, 17, crc32c(data[21:]))
@@ -34,7 +34,7 @@ def chunks_of(data, position=0):
 
 
 def plain(chunks):
-    """(partition, offset, timestamp, key, value) of each record."""
+    """Returns (partition, offset, timestamp, key, value) of each record."""
     return [
         (row["partition"], row["offset"], row["timestamp"], key if has_key else None, value if has_value else None)
         for chunk in chunks

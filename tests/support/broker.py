@@ -1,4 +1,4 @@
-"""Where the tests' Kafka comes from: a given address, else a container, else the local broker."""
+"""Finds Kafka for the tests: a given address, else a container, else the local broker."""
 
 import os
 from contextlib import closing, contextmanager

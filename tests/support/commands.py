@@ -11,12 +11,15 @@ WORDS = {"negative": ["zonked", "grotty", "blargh"], "positive": ["purring", "ze
 
 
 def sentally(*arguments, stdin=None):
-    """Raises what `main` would print as an error. A misused option gives exit code 2."""
+    """Runs a command, and returns its result.
+
+    Raises what `main` would print as an error. A misused option gives exit code 2.
+    """
     return CliRunner().invoke(app, list(map(str, arguments)), stdin, catch_exceptions=False, env={"COLUMNS": "200"})
 
 
 def output(*arguments):
-    """The JSON that a command prints with --json."""
+    """Returns the JSON that a command prints with --json."""
     result = sentally(*arguments, "--json")
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
@@ -28,7 +31,7 @@ def write_rows(path, rows):
 
 
 def made_up_reviews(each=60, labels=("negative", "positive")):
-    """Sorted by label. One word of each tells the label, and no lexicon has it."""
+    """Returns reviews sorted by label. One word of each tells the label, and no lexicon has it."""
     rng = random.Random(0)
     return [
         {"text": f"item {rng.randrange(30)} is {rng.choice(WORDS[label])}", "label": label}

@@ -1,4 +1,4 @@
-"""A deployment under steady traffic: the faults to inflict on it, and what must hold after them."""
+"""Injects faults into a deployment under steady traffic, and checks what must hold after them."""
 
 import json
 import random
@@ -20,7 +20,7 @@ COMPACT_AT_ONCE = {"segment.ms": "500", "max.compaction.lag.ms": "500", "min.cle
 
 
 class Drill:
-    """Each fault returns once the workers are at work again, with no help but a new process for a killed one."""
+    """Injects faults. Each method returns once the workers run again, with no help but a restart of a killed one."""
 
     def __init__(self, system, seed=0, broker=None):
         self.system, self.topics, self.broker = system, system.topics, broker
@@ -40,7 +40,7 @@ class Drill:
         self.wait_until_caught_up()
 
     def faults(self):
-        """Each kind once, in the seed's order, between 1 → 3 replicas and 3 → 1."""
+        """Returns each kind of fault once, in the seed's order, between scaling from 1 to 3 replicas and back."""
         kinds = [self.kill_a_replica, self.kill_the_learner, self.freeze_a_replica, self.restart_the_broker]
         kinds += [self.add_partitions, self.compact_the_label_log, self.delete_a_state, self.truncate_a_state]
         return [self.scale_out, *self._random.sample(kinds, len(kinds)), self.scale_in]
@@ -75,7 +75,7 @@ class Drill:
         self._restart(self._random.choice(self.replicas), truncate, cleanly=True)
 
     def freeze_a_replica(self):
-        """The learner, which also scores, until the others have taken over both jobs."""
+        """Freezes the learner, which also scores, until the others have taken over both jobs."""
         frozen = self.system.learner()
         frozen.send_signal(signal.SIGSTOP)
         self.wait_until_caught_up()
@@ -94,7 +94,7 @@ class Drill:
         self.system.admin.create_partitions(counts)
 
     def compact_the_label_log(self):
-        """The cleaner then goes on, under the later faults."""
+        """Waits for a compaction. The cleaner then goes on during the later faults."""
 
         def offsets():
             return {record.offset for record in self.system.records(self.topics.labels)}
@@ -151,12 +151,12 @@ class Drill:
         with read_log(self.system.settings) as replayed:
             assert status["model_fingerprint"] == replayed.model.fingerprint(), "a fresh replay gives other counts"
 
-    def _restart(self, replica, damage=None, cleanly=False):
-        """Until it is back at the version that it had, the replica must say that it is live but not ready."""
+    def _restart(self, replica, corrupt=None, cleanly=False):
+        """Restarts a replica, which must not be ready until it is back at the version that it had."""
         version = replica.status()["model_version"]
         replica.stop() if cleanly else replica.kill()
-        if damage:
-            damage(replica.state_dir)
+        if corrupt:
+            corrupt(replica.state_dir)
         replica.start().ready()
         assert replica.status()["model_version"] >= version, "ready before it had caught up"
 

@@ -1,4 +1,4 @@
-"""Damaged fetches through the reader, and what survives through the writer.
+"""Feeds corrupt fetches to the reader, and what survives to the writer.
 
 Run with NUMBA_BOUNDSCHECK=1 and an empty NUMBA_CACHE_DIR: `python -m support.fuzz_batches [ROUNDS [SEED]]`.
 """
@@ -29,7 +29,7 @@ EXTREMES = (
 )
 
 
-def damaged(rng, data):
+def corrupted(rng, data):
     data = bytearray(data)
     for _ in range(rng.randint(0, 3)):
         at = rng.randrange(min(len(data), rng.choice((90, len(data)))))
@@ -43,7 +43,7 @@ def random_fetch(rng):
         return random_record(rng) if rng.random() < 0.5 else (None, REVIEW)
 
     batches = [batch(at, [record() for _ in range(3)], rng.choice(("none",) * 4 + CODECS)) for at in (0, 3, 6)]
-    whole = b"".join(damaged(rng, each) for each in batches)
+    whole = b"".join(corrupted(rng, each) for each in batches)
     return whole[: rng.choice((len(whole), rng.randrange(len(whole))))]
 
 

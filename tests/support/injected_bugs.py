@@ -1,14 +1,14 @@
-"""Runs the worker with flaws patched in, to show that the fault tests would notice them."""
+"""Runs the worker with bugs patched in, to show that the fault tests would notice them."""
 
 import signal
 import sys
 import uuid
 
-TRIGGER_ID = "trigger"  # the review at which a sabotaged worker freezes
+TRIGGER_ID = "trigger"  # the review at which a worker with injected bugs freezes
 
 
 def worker_with_bugs(*bugs):
-    """A command for `Deployment.worker`."""
+    """Returns a command for `Deployment.worker`."""
     return sys.executable, "-P", __file__, ",".join(bug.__name__ for bug in bugs)
 
 
@@ -60,7 +60,7 @@ def freezes_before_it_writes():
 
 
 def freezes_before_it_commits():
-    """With its label already on the broker, in an open transaction."""
+    """Freezes the learner with its label already on the broker, in an open transaction."""
     from sentally.kafka.transactions import wait_for_acks
     from sentally.service.learner import processor
 

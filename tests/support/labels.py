@@ -1,4 +1,4 @@
-"""Label records and feedback for tests that need no broker."""
+"""Builds label records and feedback for tests that need no broker."""
 
 from types import SimpleNamespace
 

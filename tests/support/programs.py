@@ -1,4 +1,4 @@
-"""Programs that are not Python packages, and the files in deploy/ that they read."""
+"""Finds programs that are not Python packages, and the files in deploy/ that they read."""
 
 import os
 import shutil

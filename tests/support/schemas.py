@@ -1,4 +1,4 @@
-"""The published JSON Schemas of the messages."""
+"""Loads the published JSON Schemas of the messages."""
 
 import json
 from functools import cache

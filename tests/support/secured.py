@@ -1,4 +1,4 @@
-"""One local broker with a listener for each way of logging in, and an authorizer that denies by default."""
+"""Runs one local broker with a listener for each way of logging in, and an authorizer that denies by default."""
 
 import base64
 import json
@@ -26,7 +26,7 @@ LOGIN_MODULES = "org.apache.kafka.common.security"
 
 
 class SecuredBroker:
-    """Its methods give the `kafka` settings of a client."""
+    """Holds a secured broker. Its methods return the `kafka` settings of a client."""
 
     def __init__(self, folder):
         self.folder, self.authority = folder, trustme.CA()
@@ -69,7 +69,7 @@ class SecuredBroker:
         return self.sasl(mechanism, protocol, sasl_username=TRUSTED, sasl_password=password)
 
     def token(self, user=TRUSTED, seconds=3600):
-        """An unsigned token, which the broker's test validator takes. It needs no account, so any user will do."""
+        """Returns a login with an unsigned token, which the broker's test validator takes for any user."""
         parts = ({"alg": "none"}, {"sub": user, "iat": time.time() - 7200, "exp": time.time() + seconds})
         token = b"".join(base64.urlsafe_b64encode(json.dumps(it).encode()).rstrip(b"=") + b"." for it in parts)
         return self.sasl("OAUTHBEARER", sasl_token_file=self.file(f"token-{time.monotonic_ns()}", token + b"\n"))

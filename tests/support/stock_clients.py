@@ -1,4 +1,4 @@
-"""Topics of a test's own, with kafka-python's stock clients to fill and to read them."""
+"""Creates a test's own topics, and fills and reads them with kafka-python's stock clients."""
 
 import uuid
 
@@ -30,7 +30,7 @@ class StockClients:
         return [TopicPartition(topic, index) for index in range(len(described["partitions"]))]
 
     def records(self, topic, start=0):
-        """Everything committed so far, by partition and offset."""
+        """Returns everything committed so far, by partition and offset."""
         options = {"isolation_level": "read_committed", "auto_offset_reset": "earliest", "fetch_max_wait_ms": 20}
         with KafkaConsumer(bootstrap_servers=self.bootstrap, retry_backoff_ms=10, **options) as consumer:
             consumer.assign(partitions := self.partitions(topic))

@@ -1,4 +1,4 @@
-"""Seeded, steady reviews and feedback, and a plain record of what has to come of them."""
+"""Sends seeded, steady reviews and feedback, and records the expected results."""
 
 import json
 import random
@@ -20,7 +20,7 @@ class TrafficGenerator:
     """Sends through another client than the worker's, which rides out a broker's restart and repeats nothing."""
 
     def __init__(self, bootstrap, topics, seed):
-        self.texts = {}  # of the sound reviews that the broker has, by id
+        self.texts = {}  # of the valid reviews that the broker has, by id
         self.newest_labels = {}  # (review, labeler): (time, label)
         self.refused = {topics.reviews: set(), topics.feedback: set()}  # the places of the bad records
         self._topics, self._random = topics, random.Random(seed)
@@ -46,7 +46,7 @@ class TrafficGenerator:
         assert not self._errors
 
     def label(self, review, labeler, label, text=None, late=0):
-        """Each label has a time of its own. A late one is dated before that many others."""
+        """Sends a label with a time of its own. A late one is dated before that many others."""
         self._labels_sent += 1
         at = EPOCH + (self._labels_sent - late) * MAX_LABELS + self._labels_sent
         if at > self.newest_labels.get((review, labeler), (0, None))[0]:
@@ -83,7 +83,10 @@ class TrafficGenerator:
             self.review(f"r{self._reviews_sent}", " ".join(self._random.choices(WORDS, k=self._random.randint(1, 30))))
 
     def _next_label(self):
-        """Half are about a review that has a label already: changes, repeats, second opinions and retractions."""
+        """Sends a label.
+
+        Half are for a review that has one already: changes, repeats, second labelers and retractions.
+        """
         rng = self._random
         if rng.random() < 0.02:
             self._send_bad(self._topics.feedback, '{"id": "r1", "label": "postive"}')

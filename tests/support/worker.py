@@ -1,4 +1,4 @@
-"""Real worker processes on real Kafka, with topics and groups of their own."""
+"""Runs real worker processes on real Kafka, with topics and groups of their own."""
 
 import json
 import os
@@ -55,7 +55,7 @@ def environment(settings):
 
 
 class Worker:
-    """One replica. It keeps its port and state folder when it is started again."""
+    """Runs one replica. It keeps its port and state folder when it is started again."""
 
     def __init__(self, folder, settings, command=SENTALLY):
         folder.mkdir(parents=True, exist_ok=True)
@@ -78,11 +78,11 @@ class Worker:
         return os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT) is not None
 
     def log(self):
-        """Of all its runs."""
+        """Returns the output of all its runs."""
         return "".join(process.output() for process in self._processes)
 
     def get(self, path, seconds=10):
-        """The status code and the body, or None and "" if nothing answers."""
+        """Returns the status code and the body, or None and "" if nothing answers."""
         try:
             with LOCAL_HTTP.open(f"http://127.0.0.1:{self.port}{path}", timeout=seconds) as response:
                 return response.status, response.read().decode()
@@ -96,7 +96,7 @@ class Worker:
         return json.loads(self.get("/status")[1] or "{}")
 
     def series(self, name, **labels):
-        """The values of the series that have these labels."""
+        """Returns the values of the series that have these labels."""
         samples = (it for family in text_string_to_metric_families(self.get("/metrics")[1]) for it in family.samples)
         return [it.value for it in samples if it.name == name and labels.items() <= it.labels.items()]
 
@@ -127,13 +127,13 @@ class Worker:
         return self.process.wait()
 
     def refusal(self, seconds=TIMEOUT_SECONDS):
-        """The message with which it refuses to run."""
+        """Returns the message with which it refuses to run."""
         assert self.exit_status(seconds) == 1, self.process.output()
         return re.search(r"^error: (.*)", self.process.output(), re.MULTILINE)[1]
 
 
 class Deployment:
-    """Topics, and the workers on them. Settings go in by section: `Deployment(…, kafka={"delivery": …})`."""
+    """Holds topics, and the workers on them. Settings go in by section: `Deployment(…, kafka={"delivery": …})`."""
 
     def __init__(self, bootstrap, folder, partitions=2, feedback_partitions=1, create=True, **sections):
         name = f"t{uuid.uuid4().hex[:8]}"
@@ -172,7 +172,7 @@ class Deployment:
         return self._clients.enter_context(open_producer(self.settings.kafka, linger_ms=2))
 
     def worker(self, command=SENTALLY, **changes):
-        """Starts one, without waiting for it."""
+        """Starts a worker, without waiting for it."""
         self.workers.append(Worker(self.folder / f"worker{len(self.workers)}", merged(self.sections, changes), command))
         return self.workers[-1].start()
 
@@ -195,7 +195,7 @@ class Deployment:
         return self.send(self.topics.feedback, messages, **options)
 
     def records(self, name, starts=None):
-        """All that is committed in a topic."""
+        """Returns all that is committed in a topic."""
         if not (topic := self.cluster.describe(name)):
             return []
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:
@@ -205,7 +205,7 @@ class Deployment:
             return [record for batch in batches for record in batch]
 
     def read(self, name, at_least=0, seconds=TIMEOUT_SECONDS):
-        """The same as JSON, once there is that much."""
+        """Returns a topic's values as JSON, once it has at least that many."""
         found = []
 
         def enough():
@@ -220,7 +220,7 @@ class Deployment:
         eventually(lambda: not self.cluster.lag(group, ends), seconds, f"{group} has read {name}")
 
     def log_version(self):
-        """The version of a replica that has the whole label log."""
+        """Returns the version of a replica that has the whole label log."""
         topic = self.cluster.require(self.topics.labels)
         ends = self.cluster.end_offsets(topic, committed=False)
         with open_consumer(self.settings.kafka, fetch_max_wait_ms=20) as consumer:

@@ -67,7 +67,7 @@ def test_held_reviews_come_back_in_order_after_a_restart(bootstrap):
         assert {first.id, second.id, next_review(queue).id} == {"r0", "r1", "r2"}
 
 
-def test_a_held_review_lost_to_retention_gives_way_to_the_oldest_that_is_left(bootstrap):
+def test_a_held_review_lost_to_retention_is_replaced_by_the_oldest_that_is_left(bootstrap):
     topics = AuditTopics(bootstrap)
     topics.offer(*audit_reviews(4))
     with open_queue(topics.settings, "me") as queue:
@@ -79,7 +79,7 @@ def test_a_held_review_lost_to_retention_gives_way_to_the_oldest_that_is_left(bo
         assert next_review(queue).id == "r3"
 
 
-def test_records_that_are_not_reviews_are_passed_over(bootstrap):
+def test_records_that_are_not_reviews_are_skipped(bootstrap):
     topics = AuditTopics(bootstrap)
     topics.offer(b"{", None, b"[]", {"id": "no text"}, {"id": "x", "text": 7}, {"id": 7, "text": "fine"})
     with open_queue(topics.settings, "me") as queue:

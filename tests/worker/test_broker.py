@@ -93,7 +93,7 @@ def test_a_transaction_left_open_in_a_crash_is_aborted_and_readers_go_on(tmp_pat
         kafka = Kafka(bootstrap_servers=broker.address)
         with open_cluster(kafka) as cluster:
             cluster.create("held", 1, {})
-        with open_producer(kafka, transactional_id="doomed", transaction_timeout_ms=2000) as producer:
+        with open_producer(kafka, transactional_id="crashing", transaction_timeout_ms=2000) as producer:
             producer.init_transactions()
             producer.begin_transaction()
             wait_for_acks([producer.send("held", b"never committed")])

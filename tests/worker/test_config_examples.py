@@ -1,4 +1,4 @@
-"""The example settings, on events shaped as those tools send them."""
+"""Tests the example settings, on events shaped as those tools send them."""
 
 import tomllib
 from pathlib import Path

@@ -1,1 +1,1 @@
-"""A Kafka worker that scores the sentiment of reviews and learns from feedback as it runs."""
+"""Sentally scores the sentiment of reviews from Kafka, and learns from feedback as it runs."""

@@ -1,4 +1,4 @@
-"""Times, which are milliseconds since 1970 throughout, as in Kafka."""
+"""Reads and formats times, which are milliseconds since 1970 throughout, as in Kafka."""
 
 import time
 from datetime import UTC, datetime, timedelta

@@ -1,4 +1,4 @@
-"""Conditions that a person has to mend. The command line prints their message, without a traceback."""
+"""Defines the errors that a person has to fix. The command line prints their message, without a traceback."""
 
 
 class SentallyError(Exception):

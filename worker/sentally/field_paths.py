@@ -1,4 +1,4 @@
-"""Field paths, such as `payload.after.text` or `comments[0].body`."""
+"""Parses and follows field paths, such as `payload.after.text` or `comments[0].body`."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def parse_path(path: str) -> Path:
 
 
 def get_path(message: Any, path: Path, default: Any = None) -> Any:
-    """The value at `path`, or `default` if there is none."""
+    """Returns the value at `path`, or `default` if there is none."""
     for step in path:
         if not isinstance(message, dict if isinstance(step, str) else list):
             return default
@@ -37,7 +37,7 @@ def get_path(message: Any, path: Path, default: Any = None) -> Any:
 
 
 def get_path_column(messages: list[Any], path: Path) -> list[Any]:
-    """`get_path` for many messages, at the speed of built-ins for as long as all of them have the path."""
+    """Returns `get_path` of each message, at the speed of built-ins as long as all of them have the path."""
     for step in path:
         look_up: Any = dict.get if isinstance(step, str) else list.__getitem__
         try:
@@ -48,7 +48,7 @@ def get_path_column(messages: list[Any], path: Path) -> list[Any]:
 
 
 def pass_through_names(paths: Sequence[str]) -> dict[str, str]:
-    """The key in a prediction of each field that passes through: its last key, or its whole path if that is taken.
+    """Returns each pass-through path by its name in a prediction: its last key, or its whole path if that is taken.
 
     Raises ValueError.
 

@@ -1,4 +1,4 @@
-"""Setting Python's collector, the C allocator and numpy up for batches of megabytes."""
+"""Tunes Python's garbage collector, the C allocator and numpy for batches of megabytes."""
 
 import atexit
 import ctypes
@@ -10,7 +10,7 @@ _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for `
 
 
 def tune_for_batches() -> None:
-    """For every command. Call it before any thread starts, and before numpy is imported."""
+    """Tunes any command. Call it before any thread starts, and before numpy is imported."""
     gc.set_threshold(500_000)  # imports and files make many objects, and hardly any cycles
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # or importing numpy starts a spinning thread on each core
     atexit.register(gc.freeze)
@@ -22,6 +22,6 @@ def tune_for_batches() -> None:
 
 
 def tune_for_serving() -> None:
-    """For the worker, once its imports are done."""
-    gc.freeze()  # a full sweep of the imported modules would hold predictions up
-    gc.set_threshold(1000, 10, 3)  # the Kafka client leaves garbage in cycles, and a large sweep is a pause
+    """Tunes the worker for short pauses. Call it once the imports are done."""
+    gc.freeze()  # a full collection of the imported modules would hold predictions up
+    gc.set_threshold(1000, 10, 3)  # the Kafka client leaves garbage in cycles, and a large collection is a pause

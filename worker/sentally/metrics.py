@@ -1,4 +1,4 @@
-"""Every metric, declared once. The table in docs/metrics.md is made from these declarations."""
+"""Declares every metric. The table in docs/metrics.md is generated from these declarations."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,7 @@ disable_created_metrics()
 
 
 class BatchHistogram(Collector):
-    """A histogram that observes a whole array at once."""
+    """Collects a histogram that observes a whole array at once."""
 
     def __init__(self, name: str, documentation: str, bounds: Sequence[float]) -> None:
         self._name, self._documentation = name, documentation
@@ -25,7 +25,7 @@ class BatchHistogram(Collector):
         REGISTRY.register(self)
 
     def observe(self, values: ArrayLike) -> None:
-        """A value below zero, as a clock ahead of ours gives, counts as zero."""
+        """Adds the values. One below zero, as a clock ahead of ours gives, counts as zero."""
         values = np.maximum(values, 0)
         counts = np.bincount(np.searchsorted(self._bounds, values), minlength=len(self._bounds))
         with self._lock:

@@ -1,4 +1,4 @@
-"""Settings: the defaults, then a TOML file, then `SENTALLY_<SECTION>__<KEY>`, then flags."""
+"""Loads settings: the defaults, then a TOML file, then `SENTALLY_<SECTION>__<KEY>`, then flags."""
 
 import json
 import os
@@ -81,7 +81,7 @@ class Kafka(Section):
 
     @model_validator(mode="after")
     def _check_security(self) -> Self:
-        """Half a set-up must not end as a silent plain-text connection."""
+        """Refuses an incomplete set-up, which must not end as a silent plain-text connection."""
         uses_sasl = self.security_protocol.startswith("SASL")
         for name, value in self:
             unused = (name.startswith("tls_") and not self.uses_tls) or (name.startswith("sasl_") and not uses_sasl)
@@ -109,7 +109,7 @@ class Topics(Section):
 
     @property
     def learner_group(self) -> str:
-        """The learners' consumer group, and their transactional id."""
+        """Returns the name of the learners' consumer group, which is also their transactional id."""
         return f"{self.labels}-learner"
 
     @model_validator(mode="after")
@@ -122,7 +122,7 @@ class Topics(Section):
 
 
 class Reviews(Section):
-    """Where a review's fields are."""
+    """Says where a review's fields are."""
 
     id: FieldPath = "id"
     text: FieldPath = "text"
@@ -138,7 +138,7 @@ class Reviews(Section):
 
 
 class Feedback(Section):
-    """Where feedback's fields are, and how its labels are written."""
+    """Says where feedback's fields are, and how its labels are written."""
 
     id: FieldPath = "id"
     text: FieldPath = "text"
@@ -203,7 +203,7 @@ class Settings(Section):
 
 
 class _Environment(BaseSettings, Settings):
-    """Only read from, so that `Settings()` itself never depends on the environment."""
+    """Reads the environment. It is a class of its own so that `Settings()` never depends on the environment."""
 
     model_config = SettingsConfigDict(env_prefix=ENV_PREFIX, env_nested_delimiter="__", enable_decoding=False)
 
@@ -232,7 +232,10 @@ def _read_file(config: Path) -> dict[str, Any]:
 
 
 def _read_environment() -> list[tuple[str, str, Any]]:
-    """Variables that name no section are not ours: Kubernetes sets `SENTALLY_PORT`, for one."""
+    """Returns each variable's section, key and value.
+
+    Variables that name no section are ignored: Kubernetes sets `SENTALLY_PORT`, for one.
+    """
     for name in os.environ:
         section, nested, _ = name.removeprefix(ENV_PREFIX).lower().partition("__")
         if name.startswith(ENV_PREFIX) and bool(nested) != (section in Settings.model_fields):
@@ -243,7 +246,7 @@ def _read_environment() -> list[tuple[str, str, Any]]:
 
 
 def _from_json(key: str, value: Any) -> Any:
-    """Lists and tables are written as JSON. What is not JSON is left for its setting to read or refuse."""
+    """Parses a list or table that is written as JSON. Anything else is left for its setting to read or refuse."""
     if isinstance(value, str) and value.startswith(("[", "{")) and not key.endswith("password"):
         with suppress(ValueError):
             return json.loads(value)

@@ -1,4 +1,4 @@
-"""One way out for Ctrl-C, SIGTERM and a closed terminal, for commands that have something to clean up."""
+"""Handles Ctrl-C, SIGTERM and a closed terminal alike, for commands that have something to clean up."""
 
 import signal
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""What commands show to a person."""
+"""Writes to the terminal, where users' text must stay text."""
 
 import re
 from collections.abc import Callable, Iterator

@@ -3,7 +3,7 @@ import pytest
 from support.commands import WORDS, made_up_reviews, output, sentally, write_rows
 
 
-def test_the_most_telling_words_are_readable(tmp_path):
+def test_the_most_informative_words_are_readable(tmp_path):
     sentally("train", write_rows(tmp_path / "a.jsonl", made_up_reviews()), "-m", tmp_path / "m")
     found = output("words", "-m", tmp_path / "m", "--top", 3)
     assert {label: {each["word"] for each in words} for label, words in found.items()} == {

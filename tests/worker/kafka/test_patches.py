@@ -12,7 +12,7 @@ from sentally.settings import Kafka
 from support.worker import eventually
 
 
-def test_a_capped_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(stock):
+def test_a_limited_consumer_gets_one_placeholder_for_a_batch_that_decompresses_too_far(stock):
     topic, large = stock.topic(), bytes(MAX_BATCH_BYTES // 3)
     with stock.producer(
         compression_type="zstd", linger_ms=9000, batch_size=1 << 26, max_request_size=1 << 26
@@ -36,7 +36,7 @@ def next_records(consumer):
 
 @pytest.fixture
 def member(stock):
-    """The one member of a group, which has read a topic's three records and committed the first."""
+    """Yields the one member of a group, which has read a topic's three records and committed the first."""
     topic = stock.topic()
     with stock.producer() as producer:
         [producer.send(topic, b"value") for _ in range(3)][-1].get(10)

@@ -20,7 +20,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def fingerprint(folder):
-    """Of a checkpoint at offset 300, after which the worker crashed with more applied."""
+    """Returns the fingerprint of a checkpoint at offset 300, after which the worker applied more and crashed."""
     replica = folder.open(Recipe(), LOG, 0)
     apply(replica, [draft(f"r{n}", "positive", f"text {n} " * 30) for n in range(300)])
     folder.checkpoint(replica, LOG)

@@ -1,1 +1,1 @@
-"""What the operators' commands do with labels and dead letters. The command line prints the results."""
+"""Holds the logic of the commands on labels and dead letters. It prints nothing: `cli` does."""

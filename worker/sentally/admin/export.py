@@ -1,4 +1,4 @@
-"""The export file: JSON Lines that `train` reads, and that restore an empty log to the same fingerprint."""
+"""Writes and reads exports: JSON Lines that `train` reads, and that restore an empty log to the same fingerprint."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -32,7 +32,7 @@ def export_to(path: Path, store: Store) -> int:
 
 
 def write_export(file: IO[bytes], store: Store) -> int:
-    """The last line counts the others, so that a cut file shows."""
+    """Writes every record, and returns how many. A last line holds that count, so that a truncated file is noticed."""
     count = 0
     for record in store.oldest_first():
         count += 1
@@ -43,11 +43,15 @@ def write_export(file: IO[bytes], store: Store) -> int:
 
 
 def _row(record: LabelRecord, counts: bool) -> dict[str, Any]:
-    """Only the label that counts for a review is where `train` looks. Retractions stay, for late labels to lose to."""
-    opinion = {"text": record.text, "label": record.label}
+    """Returns a record's row.
+
+    Only the label that counts for a review is put where `train` looks. Retractions are kept, so that a late, older
+    label still loses after a restore.
+    """
+    content = {"text": record.text, "label": record.label}
     return {
         "id": record.id,
-        **(opinion if counts else {"not_counted": opinion}),
+        **(content if counts else {"not_counted": content}),
         "labeler": record.labeler,
         "labeled_at": clock.format_time(record.labeled_at),
         "audit": record.audit,

@@ -1,4 +1,4 @@
-"""How commands change labels: they send feedback, since the learner is the label log's only writer."""
+"""Changes labels by sending feedback, since the learner is the label log's only writer."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,7 +19,7 @@ MAX_UNACKNOWLEDGED_BYTES = 4 << 20  # the producer's own buffer has no bound
 
 
 class FeedbackSender:
-    """Sending returns before the broker has the message: only `flush` promises that."""
+    """Sends feedback without waiting for the broker. Only `flush` promises that it has arrived."""
 
     def __init__(self, producer: KafkaProducer, topic: str, partitions: int) -> None:
         self._producer, self._topic, self._partitions = producer, topic, partitions
@@ -39,6 +39,7 @@ class FeedbackSender:
         self._send(Command.RESTORE, message, partition=0)
 
     def withdraw(self, *, id: str | None = None, labeler: str | None = None, since: int | None = None) -> None:
+        """Sends a withdrawal to every partition, so that it follows whatever is queued in each."""
         message = {"id": id, "labeler": labeler, "since": since, "partitions": self._partitions}
         for partition in range(self._partitions):
             self._send(Command.WITHDRAW, message, partition)
@@ -59,14 +60,14 @@ class FeedbackSender:
         key = blake2b(orjson.dumps([command, str(review), message.get("labeler")]), digest_size=8).hexdigest().encode()
         headers = [(COMMAND_HEADER, command.encode())]
         self._waiting.append(self._producer.send(self._topic, value, key, headers, partition))
-        self._waiting_bytes += len(value) + 1000  # and about what its future weighs
+        self._waiting_bytes += len(value) + 1000  # and about the size of its future
         if self._waiting_bytes > MAX_UNACKNOWLEDGED_BYTES:
             self.flush()
 
 
 @contextmanager
 def open_sender(settings: Settings) -> Iterator[FeedbackSender]:
-    """Flushes when the block ends without an error. Raises BadTopic if the feedback topic is missing."""
+    """Yields a sender, and flushes it if the block succeeds. Raises BadTopic if the feedback topic is missing."""
     with open_cluster(settings.kafka) as cluster:
         topic = cluster.require(settings.topics.feedback, "WRITE")
     with open_producer(settings.kafka, linger_ms=5) as producer:

@@ -1,4 +1,4 @@
-"""The label log as it is now, read by a command."""
+"""Gives a command its own copy of the labels, from the log or from a state folder."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,7 +19,7 @@ from sentally_model import Model
 
 @contextmanager
 def read_log(settings: Settings, progress: Progress = no_progress) -> Iterator[Replica]:
-    """Builds a replica as a worker would, in a temporary folder."""
+    """Yields a replica of the whole log, built in a temporary folder. Blocks until it has read the log."""
     with open_cluster(settings.kafka) as cluster:
         topic = cluster.require(settings.topics.labels, "READ")
         starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic)
@@ -34,7 +34,7 @@ def read_log(settings: Settings, progress: Progress = no_progress) -> Iterator[R
 
 @contextmanager
 def read_state(folder: Path) -> Iterator[Store]:
-    """The records of a stopped worker's last checkpoint, for when the log itself is gone."""
+    """Yields the records of a stopped worker's last checkpoint, for when the log itself is gone."""
     if not (folder / STORE_FILE).is_file():
         raise BadState(f"{folder} is not a state folder: it has no {STORE_FILE}")
     with lock_state_folder(folder), closing(Store(folder / STORE_FILE)) as store:
@@ -42,6 +42,6 @@ def read_state(folder: Path) -> Iterator[Store]:
 
 
 def require_same_recipe_as_workers(replica: Replica) -> None:
-    """For commands that promise the workers' own predictions."""
+    """Raises BadSettings unless the replica would predict as the workers do."""
     if replica.has_other_recipe:
         raise BadSettings("the workers use other [model] settings than this command: give it their --config")

@@ -1,4 +1,4 @@
-"""Sending dead letters through again, and scoring old reviews anew.
+"""Replays dead letters, and rescores old reviews.
 
 Both happen in this process, with its settings. Nothing is written to the reviews topic: it belongs to other apps.
 """
@@ -30,11 +30,11 @@ from sentally.settings import Settings
 
 SCORED, RESENT, SKIPPED = "reviews scored", "labels sent to the learner", "skipped"
 WITHDRAWN = "since retracted or revoked"
-REFUSED, GONE, FOREIGN = "dead letters again", "no longer in their topic", "not from our topics"
+REFUSED, GONE, OTHER_TOPIC = "dead letters again", "no longer in their topic", "not from our topics"
 
 
 class _DeadLetterReview(NamedTuple):
-    """A review as its dead letter has kept it."""
+    """Holds a review as its dead letter has kept it."""
 
     topic: str
     partition: int
@@ -45,6 +45,8 @@ class _DeadLetterReview(NamedTuple):
 
 
 class Replay:
+    """Runs one replay, and counts its outcomes in `counts`."""
+
     def __init__(self, settings: Settings, clients: ExitStack, progress: Progress) -> None:
         self._progress = progress
         self._settings, self._topics, self._clients = settings, settings.topics, clients
@@ -56,7 +58,7 @@ class Replay:
         self.counts: Counter[str] = Counter()
 
     def reviews_since(self, since: int) -> Iterator[int]:
-        """Yields the size of each batch as it is done."""
+        """Rescores the reviews from that time on, and yields the size of each batch as it is done."""
         ends = self._cluster.end_offsets(self._cluster.require(self._topics.reviews, "READ"))
         with open_consumer(self._settings.kafka) as consumer:
             firsts = consumer.offsets_for_times(dict.fromkeys(ends, since))
@@ -68,7 +70,10 @@ class Replay:
                 yield len(records)
 
     def dead_letters(self, *, from_start: bool) -> Iterator[int]:
-        """Goes on after the last replay. What fails again gets a new letter, which the next replay will find."""
+        """Replays the dead letters since the last replay, and yields the size of each batch as it is done.
+
+        A record that fails again gets a new dead letter, which the next replay will find.
+        """
         topic, group = self._cluster.require(self._topics.dead_letters, "READ"), f"{self._topics.dead_letters}-replay"
         done = {} if from_start else self._cluster.committed_offsets(group)
         starts = {
@@ -90,7 +95,7 @@ class Replay:
     def _open(
         self, records: list[ConsumerRecord]
     ) -> Iterator[tuple[tuple[str, PartitionOffset], _DeadLetterReview | None]]:
-        """Where each letter's record was, and the review itself if the letter has all of it."""
+        """Yields where each letter's record was, and the review itself if the letter has all of it."""
         for record in records:
             try:
                 letter = decode(record.value or b"")
@@ -101,7 +106,7 @@ class Replay:
             if topic in (self._topics.reviews, self._topics.feedback):
                 yield (topic, place), original and _DeadLetterReview(topic, *place, record.timestamp, *original)
             else:
-                self.counts[FOREIGN] += 1
+                self.counts[OTHER_TOPIC] += 1
 
     def _find(self, topic: str, letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None]) -> list[Any]:
         kept = {place: review for (source, place), review in letters.items() if source == topic}
@@ -122,7 +127,7 @@ class Replay:
             self.counts.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
 
     def _resend(self, records: list[ConsumerRecord]) -> None:
-        """Each label keeps its time, so it still loses to a newer one."""
+        """Sends feedback to the learner again. Each label keeps its time, so it still loses to a newer one."""
         letters = []
         for record in records:
             try:
@@ -136,7 +141,10 @@ class Replay:
             self._sender.flush()
 
     def _send_once(self, draft: LabelRecord) -> str:
-        """A label that an earlier replay sent in vain has a second letter. Returns what became of it."""
+        """Sends a label unless it was withdrawn or just sent, and returns what became of it.
+
+        A label that failed again in an earlier replay has two dead letters.
+        """
         if any(withdrawal.matches(draft) for withdrawal in self._withdrawals):
             return WITHDRAWN
         fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
@@ -149,7 +157,7 @@ class Replay:
 
     @cached_property
     def _withdrawals(self) -> list[Withdrawal]:
-        """Those still in the feedback topic, as are all that came after a label that can be replayed."""
+        """Returns the feedback topic's withdrawals, among them all that came after any label still there."""
         topic, found = self._cluster.require(self._topics.feedback, "READ"), []
         with open_consumer(self._settings.kafka) as consumer:
             for records in read_between(

@@ -1,4 +1,4 @@
-"""What taking labels back would change."""
+"""Works out what a withdrawal would change."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,12 +13,14 @@ BATCH_LABELS = 2000
 
 @dataclass
 class WithdrawalEffect:
+    """Counts the labels that a withdrawal retracts, and the reviews whose label changes."""
+
     retracted: Counter[tuple[str, str | None]] = field(default_factory=Counter)  # by labeler and label
     changes: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # reviews, by label before, after
 
 
 def dry_run(withdrawal: Withdrawal, scratch: Store) -> WithdrawalEffect:
-    """Carries a withdrawal out on a command's own copy of the records."""
+    """Applies a withdrawal to a scratch copy of the records, and returns what it changed."""
     effect, matches = WithdrawalEffect(), scratch.matching(withdrawal)
     while taken := list(islice(matches, BATCH_LABELS)):
         ids = {record.id for record in taken}

@@ -1,4 +1,4 @@
-"""Counts per label and labeler, and where labelers disagree."""
+"""Counts labels by label and by labeler, and finds where labelers disagree."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ class LabelerStats:
     labels: Counter[str] = field(default_factory=Counter)
     retracted: int = 0
     shared: int = 0  # labels of reviews that somebody else has labelled too
-    disputed: int = 0  # those of them on which somebody says otherwise
+    disputed: int = 0  # those of them on which another labeler disagrees
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""Waiting for the learner, and finding out what it made of a command's feedback."""
+"""Waits for the learner, and finds out what became of a command's feedback."""
 
 import time
 from collections import Counter
@@ -28,12 +28,14 @@ WORKER_RESTART_SECONDS = 20  # a worker that restarts is back within this
 
 @dataclass
 class SubmissionResult:
+    """Counts what the learner did with a command's feedback."""
+
     outcomes: Counter[str] = field(default_factory=Counter)
     refusals: Counter[str] = field(default_factory=Counter)  # by the dead letter's reason
 
 
 class FeedbackSubmission:
-    """One command's feedback. Others may be sending at the same time."""
+    """Tracks one command's feedback. Others may be sending at the same time."""
 
     def __init__(self, settings: Settings, cluster: Cluster, sender: FeedbackSender, progress: Progress) -> None:
         self.sender = sender
@@ -43,17 +45,20 @@ class FeedbackSubmission:
 
     @property
     def log_was_empty(self) -> bool:
-        """Markers and constants take offsets too, so it has to be read to know."""
+        """Returns whether the log had no label record. It reads the log, as markers and constants take offsets too."""
         values = self._values_between(dict.fromkeys(self._labels_before, 0), self._labels_before)
         return not any(isinstance(decode_record(value), LabelRecord) for value in values)
 
     def queued(self) -> int:
-        """About how many feedback messages the learner has yet to see."""
+        """Returns about how many feedback messages the learner has yet to see."""
         topics = self._settings.topics
         return self._cluster.lag(topics.learner_group, self._ends(topics.feedback))
 
     def wait(self, labelers: Collection[str] | None = None) -> SubmissionResult | None:
-        """Blocks until the learner has dealt with it all. None if no worker runs: the feedback then stays queued."""
+        """Blocks until the learner has processed everything sent, and returns the outcomes.
+
+        Returns None if no worker runs, and the feedback then stays queued.
+        """
         self.sender.flush()
         if not self._await_learner():
             return None

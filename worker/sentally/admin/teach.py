@@ -1,4 +1,4 @@
-"""Labelled files as the feedback that `teach` sends."""
+"""Turns labelled files into the feedback that `teach` sends."""
 
 import heapq
 from array import array
@@ -18,12 +18,15 @@ class LabelledSource(NamedTuple):
     labeler: str
 
     def rows(self) -> Iterator[tuple[str | int | None, str, str, int]]:
-        """Each id, text, label and row number, in a mixed order."""
+        """Yields each id, text, label and row number, in a shuffled order."""
         return (row for chunk in self.data.chunks() for row in zip(*chunk, strict=True))
 
 
 class FileFeedback:
-    """Of the rows in which one labeler labels one review, only the last is sent: mixed, any of them might win."""
+    """Iterates over the feedback messages for some files.
+
+    If a labeler has several rows for one review, only the last is sent, since after shuffling any of them might win.
+    """
 
     def __init__(self, sources: Sequence[LabelledSource]) -> None:
         self._sources = sources
@@ -34,12 +37,12 @@ class FileFeedback:
         return sum(len(source.data) for source in self._sources) - self.superseded_count
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Files are interleaved, since one of negatives and then one of positives would teach badly."""
+        """Interleaves the files, since one of negatives and then one of positives would teach badly."""
         each_file = map(self._messages, range(len(self._sources)))
         return (message for _, message in heapq.merge(*each_file, key=itemgetter(0)))
 
     def _messages(self, file: int) -> Iterator[tuple[float, dict[str, Any]]]:
-        """Each with how far through its file it is."""
+        """Yields a file's messages, each with the share of the file that comes before it."""
         source = self._sources[file]
         total = len(source.data)
         for read, (review, text, label, number) in enumerate(source.rows()):
@@ -49,7 +52,7 @@ class FileFeedback:
 
 
 def _superseded(sources: Sequence[LabelledSource]) -> set[int]:
-    """The places of the rows whose labeler and review come again later."""
+    """Returns the positions of the rows whose labeler and review come again later."""
     keys, places = array("q"), array("q")
     for file, source in enumerate(sources):
         for review, text, _, number in source.rows():

@@ -1,4 +1,4 @@
-"""Apache Kafka on loopback, run from Python packages: for the demo, the tests and the benchmarks."""
+"""Runs Apache Kafka on loopback from Python packages, for the demo, the tests and the benchmarks."""
 
 from sentally.broker.local import HOST, BrokerFailed, LocalBroker, free_port
 from sentally.broker.process import ManagedProcess

@@ -1,4 +1,4 @@
-"""One Kafka node that is its own controller, with all its files in one folder."""
+"""Runs one Kafka node that is its own controller, with all its files in one folder."""
 
 import base64
 import fcntl
@@ -39,7 +39,7 @@ SINGLE_NODE = {
     "transaction.state.log.replication.factor": 1,
     "transaction.state.log.min.isr": 1,
     "group.initial.rebalance.delay.ms": 0,
-    # After a kill, the controller turns the broker away until its old session has run out.
+    # After a kill, the controller refuses the broker until its old session has run out.
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 200,
 }
@@ -50,7 +50,7 @@ class BrokerFailed(SentallyError):
 
 
 class LocalBroker:
-    """Real Apache Kafka on loopback. As a context manager it starts and stops; it never outlives this process.
+    """Runs real Apache Kafka on loopback. As a context manager it starts and stops; it never outlives this process.
 
     `data_dir` must be new, empty or a local broker's own, and nothing in it is ever deleted. `properties` go into
     server.properties, over ours. `listeners` adds ports by protocol, as in `{"SASL_SSL": free_port()}`, and
@@ -164,7 +164,7 @@ class LocalBroker:
 
 
 def free_port() -> int:
-    """A loopback port that nobody listens on at this moment."""
+    """Returns a loopback port that nobody listens on at this moment."""
     for port in random.SystemRandom().sample(SPARE_PORTS, 100):
         with suppress(BrokerFailed):
             _check_port(port)

@@ -1,4 +1,4 @@
-"""A child process that cannot outlive its parent."""
+"""Runs a child process that cannot outlive its parent."""
 
 import os
 import signal
@@ -19,7 +19,7 @@ class ManagedProcess:
     """
 
     def __init__(self, command: Sequence[str], log: Path, env: Mapping[str, str] | None = None) -> None:
-        """Starts the command in the folder of `log`, which is written afresh."""
+        """Starts the command in the folder of `log`, which it overwrites."""
         self.log = log
         with log.open("wb") as output:
             self._guard = subprocess.Popen(
@@ -72,7 +72,7 @@ class ManagedProcess:
         return self.log.read_text(errors="replace")
 
     def log_tail(self) -> str:
-        """The end of the output, for an error message."""
+        """Returns the end of the output, for an error message."""
         lines = [
             line for line in self.output().splitlines() if line.strip() and not line.startswith(JAVA_NOISE_PREFIXES)
         ]

@@ -1,4 +1,4 @@
-"""The `sentally` command. Commands import what they need when they run, so that `--help` is instant."""
+"""Defines the `sentally` command. Commands import what they need when they run, so that `--help` is instant."""
 
 import io
 import sys

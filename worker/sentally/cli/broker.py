@@ -1,4 +1,4 @@
-"""`sentally broker`"""
+"""Defines `sentally broker`."""
 
 import time
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`sentally demo`"""
+"""Defines `sentally demo`."""
 
 import math
 from pathlib import Path

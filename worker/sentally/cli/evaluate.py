@@ -1,3 +1,5 @@
+"""Defines `sentally evaluate`."""
+
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -47,7 +49,7 @@ def evaluate(
         typer.Option("--stream", help="Test each row, then learn it; may start from --model.", rich_help_panel=_PANEL),
     ] = False,
     untrained: Annotated[bool, typer.Option("--untrained", help="The lexicon alone.", rich_help_panel=_PANEL)] = False,
-    keep_order: Annotated[bool, typer.Option("--keep-order", help="With --stream: do not mix the rows.")] = False,
+    keep_order: Annotated[bool, typer.Option("--keep-order", help="With --stream: do not shuffle the rows.")] = False,
     fair_sample: FairSample = False,
     seed: Seed = 0,
     json: Json = False,
@@ -119,7 +121,7 @@ class _Protocol:
         return f"The model {self.model}" if self.model else "No labels, the lexicon alone"
 
     def run(self, start: "Model", data: "LabelledFiles") -> "Evaluation":
-        """Only a stream changes `start`."""
+        """Returns the evaluation. Only a stream changes `start`."""
         from sentally.terminal import progress
         from sentally_model.evaluation import protocols
         from sentally_model.evaluation.examples import watched

@@ -1,4 +1,4 @@
-"""The options of every command that reads the user's files."""
+"""Defines the options of every command that reads the user's files."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -19,7 +19,7 @@ Files = Annotated[
         metavar="FILE", help="CSV, TSV, JSON or JSON Lines, gzipped or not; a folder; - for standard input."
     ),
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are mixed.")]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are shuffled.")]
 FairSample = Annotated[
     bool, typer.Option("--fair-sample", help="Each label is as common in new reviews as it is in these files.")
 ]
@@ -55,7 +55,7 @@ def with_file_options(labelled: bool = True) -> Callable[[Command], Command]:
 def open_labelled(
     paths: Sequence[Path], options: FileOptions, labels: Sequence[str] | None = None, seed: int | None = 0
 ) -> "LabelledFiles":
-    """`read_labelled` with a progress bar, and then each file's summary on standard error."""
+    """Calls `read_labelled` with a progress bar, and prints each file's summary to standard error."""
     from sentally.offline.files.labelled import read_labelled
     from sentally.terminal import printable, progress, stderr
 
@@ -79,7 +79,7 @@ def warn_of_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> 
 
 
 def check_output_path(output: Path, inputs: Sequence[Path], option: str) -> None:
-    """Finds out before the work is done that its result could not be written, or would replace reviews."""
+    """Raises BadParameter, before any work is done, if the output cannot be written or would replace reviews."""
     if output.is_dir() or not output.parent.is_dir():
         problem = f"{output} is a folder" if output.is_dir() else f"there is no folder {output.parent}"
         raise typer.BadParameter(problem, param_hint=option)
@@ -90,7 +90,7 @@ def check_output_path(output: Path, inputs: Sequence[Path], option: str) -> None
 
 
 def parse_split(split: str) -> tuple[int, int, int]:
-    """The percentages for training, dev and test, from `80/10/10` or `80/20`."""
+    """Returns the percentages for training, dev and test, from `80/10/10` or `80/20`."""
     parts = [int(part) if part.isdecimal() and len(part) < 4 else -1 for part in re.split(r"\s*[/,:]\s*", split)]
     if len(parts) == 2:
         parts.insert(1, 0)

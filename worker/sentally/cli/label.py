@@ -1,4 +1,4 @@
-"""`sentally label`"""
+"""Defines `sentally label`."""
 
 import getpass
 import sys
@@ -39,5 +39,7 @@ def label(
             with stop_on_signal():
                 Screen(queue, session, settings.model.labels).run()
     except KafkaError as error:
-        raise NoBroker(f"lost touch with Kafka ({error}). Run the command again to go on where you were.") from None
+        raise NoBroker(
+            f"lost its connection to Kafka ({error}). Run the command again to go on where you were."
+        ) from None
     typer.echo(f"{session.summary()}.")

@@ -1,3 +1,5 @@
+"""Defines `sentally labels` and its subcommands."""
+
 import sys
 from functools import partial
 from pathlib import Path

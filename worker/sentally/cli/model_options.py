@@ -1,4 +1,4 @@
-"""The options of the commands that train a model: a settings file, and a flag for each `[model]` setting."""
+"""Defines the options of the commands that train a model: a settings file, and a flag for each `[model]` setting."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from sentally_model.recipe import MAX_LABELS, Negation, Preset, Recipe
 
 @dataclass(frozen=True)
 class RecipeTemplate:
-    """A recipe whose labels, unless they are fixed, the files decide."""
+    """Holds a recipe whose labels come from the files, unless the user has fixed them."""
 
     settings: Recipe
     fixed_labels: tuple[str, ...] | None
@@ -32,7 +32,7 @@ class ModelOptions:
     flags: dict[str, Any]
 
     def load(self) -> RecipeTemplate:
-        """Raises BadSettings."""
+        """Merges the flags with the other sources of settings. Raises BadSettings."""
         from sentally.settings import load_settings
 
         recipe = load_settings(self.config, {f"model.{name}": value for name, value in self.flags.items()}).model

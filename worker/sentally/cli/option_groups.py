@@ -9,7 +9,10 @@ Command = Callable[..., None]
 
 
 def option_group(name: str, build: Callable[..., Any], without: Collection[str] = ()) -> Callable[[Command], Command]:
-    """The command gets `build`'s parameters as options, and `build`'s result as its keyword-only parameter `name`."""
+    """Returns a decorator that adds `build`'s parameters to a command as options.
+
+    The command receives `build`'s result as its keyword-only parameter `name`.
+    """
     group = inspect.signature(build).parameters.values()
     added = [each.replace(kind=each.KEYWORD_ONLY) for each in group if each.name not in without]
 

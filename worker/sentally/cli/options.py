@@ -1,4 +1,4 @@
-"""Options that several commands take."""
+"""Defines options that several commands take."""
 
 import re
 from pathlib import Path
@@ -40,7 +40,7 @@ def since_option(what: str) -> Any:
 def cluster_settings(
     config: Path | None, bootstrap_servers: str | None, overrides: dict[str, Any] | None = None
 ) -> "Settings":
-    """The settings of a command that talks to Kafka."""
+    """Returns the settings of a command that talks to Kafka."""
     from sentally.settings import load_settings
 
     return load_settings(config, {"kafka.bootstrap_servers": bootstrap_servers, **(overrides or {})})

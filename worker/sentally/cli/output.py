@@ -1,4 +1,4 @@
-"""Output for programs."""
+"""Writes output for programs."""
 
 import sys
 from typing import Annotated, Any
@@ -14,6 +14,6 @@ def print_json(value: Any) -> None:
 
 
 def write(data: bytes) -> None:
-    """JSON is UTF-8 whatever the locale."""
+    """Writes bytes to standard output, so that JSON stays UTF-8 in any locale."""
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()

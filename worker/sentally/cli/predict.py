@@ -1,3 +1,5 @@
+"""Defines `sentally predict`."""
+
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator

@@ -1,3 +1,5 @@
+"""Defines `sentally replay`."""
+
 from typing import Annotated
 
 import typer
@@ -11,7 +13,7 @@ def replay(
     config: Config = None,
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
-    """Send dead letters through again, or rescore since a time. Give it the workers' mended settings."""
+    """Send dead letters through again, or rescore since a time. Give it the workers' corrected settings."""
     from sentally.admin.replay import open_replay
     from sentally.terminal import progress, stdout
 

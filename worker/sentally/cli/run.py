@@ -1,3 +1,5 @@
+"""Defines `sentally run`."""
+
 import signal
 import threading
 from pathlib import Path

@@ -1,3 +1,5 @@
+"""Defines `sentally teach`."""
+
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated

@@ -1,3 +1,5 @@
+"""Defines `sentally topics`."""
+
 from typing import Annotated
 
 import typer

@@ -1,3 +1,5 @@
+"""Defines `sentally train`."""
+
 from functools import partial
 from pathlib import Path
 from typing import Annotated

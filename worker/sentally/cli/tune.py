@@ -1,3 +1,5 @@
+"""Defines `sentally tune`."""
+
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial

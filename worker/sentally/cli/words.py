@@ -1,3 +1,5 @@
+"""Defines `sentally words`."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +16,7 @@ def words(
     top: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="How many words for each label.")] = 10,
     json: Json = False,
 ) -> None:
-    """Show each label's most telling words, or the probabilities of given words."""
+    """Show each label's most informative words, or the probabilities of given words."""
     from sentally.offline.report.words import print_top_words, print_words, word_json
     from sentally_model import Model
 

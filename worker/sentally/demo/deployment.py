@@ -1,4 +1,4 @@
-"""What the demo runs on: a broker and a real worker process, in a folder that is removed afterwards."""
+"""Starts the demo's broker and worker process, in a folder that is removed afterwards."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ TIMEOUT_SECONDS = 300  # compiling on a slow machine takes minutes
 
 
 class WorkerFailed(SentallyError):
-    """The demo's worker ended by itself, or got nowhere."""
+    """The demo's worker ended by itself, or made no progress."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class DemoDeployment:
             raise WorkerFailed(f"The demo's worker stopped. The end of its log:\n{self.worker.log_tail()}")
 
     def labels_learned(self) -> int | None:
-        """None if the worker does not answer just now."""
+        """Returns how many labels the worker's model has, or None if it does not answer."""
         status = self._get("/status")
         return sum(orjson.loads(status)["labels"].values()) if status else None
 
@@ -99,7 +99,7 @@ def open_deployment(labels: Sequence[str], log: Callable[[str], None]) -> Iterat
 
 
 def _environment(sections: dict[str, dict[str, str]]) -> dict[str, str]:
-    """Our own environment, with these settings in place of the user's."""
+    """Returns our own environment, with these settings in place of the user's."""
     environment = {name: value for name, value in os.environ.items() if not name.upper().startswith(ENV_PREFIX)}
     for section, keys in sections.items():
         environment |= {f"{ENV_PREFIX}{section}__{key}".upper(): value for key, value in keys.items()}

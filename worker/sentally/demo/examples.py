@@ -1,4 +1,4 @@
-"""The demo's reviews, split into those that it teaches and those that it only asks about."""
+"""Splits the demo's reviews into a training set and a held-out set."""
 
 import random
 from dataclasses import dataclass

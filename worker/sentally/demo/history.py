@@ -1,4 +1,4 @@
-"""What has happened so far in the demo, in bounded memory however long it runs."""
+"""Records what has happened so far in the demo, in bounded memory however long it runs."""
 
 from collections import deque
 from typing import NamedTuple
@@ -12,7 +12,7 @@ FEED_LENGTH = 40
 class FeedEntry(NamedTuple):
     text: str
     prediction: CheckedPrediction
-    is_fixed: bool  # wrong without labels, and right now
+    is_fixed: bool  # it was wrong without labels, and is now correct
 
 
 class History:

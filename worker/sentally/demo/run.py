@@ -1,4 +1,4 @@
-"""The demo from start to end: a live view in a terminal, and plain lines anywhere else."""
+"""Runs the demo, with a live view in a terminal and plain lines anywhere else."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -37,7 +37,7 @@ def run_demo(examples: Examples, seconds: float) -> None:
                         show()
         except KafkaError as error:
             deployment.check()
-            raise NoBroker(f"the demo lost touch with its broker: {error}") from None
+            raise NoBroker(f"the demo lost its connection to its broker: {error}") from None
     if history:
         stdout.print(history.summary())
 

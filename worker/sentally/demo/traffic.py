@@ -1,4 +1,4 @@
-"""The demo as the worker's upstream app and labeler. It knows only what comes back through Kafka and `/status`."""
+"""Plays the worker's upstream app and labeler. It knows only what comes back through Kafka and `/status`."""
 
 import math
 import time
@@ -25,7 +25,7 @@ class CheckedPrediction(NamedTuple):
 
 @dataclass(frozen=True)
 class Round:
-    """The worker's verdicts on all the held-out reviews, in their order, once it had learned so many labels."""
+    """Holds the worker's predictions for all the held-out reviews, in their order, after `learned` labels."""
 
     learned: int
     predictions: list[CheckedPrediction]
@@ -46,7 +46,7 @@ class Traffic:
         self._taught = 0
 
     def rounds(self, teaching_seconds: float, pause_seconds: float = 0.4) -> Iterator[Round]:
-        """Yields for ever: first a round without labels, then more while labels are sent at an even pace."""
+        """Yields forever: first a round without labels, then more while labels are sent at an even pace."""
         without_labels = self._score_held_out()
         self._teach(1)  # the first label waits for the learner's election, and on a first run for the compiler
         self._deployment.wait_until(self._deployment.labels_learned)

@@ -1,4 +1,4 @@
-"""The demo's live view: figures, the learning curve, and the reviews as they go by."""
+"""Draws the demo's live view: figures, the learning curve, and the reviews as they go by."""
 
 import math
 from bisect import bisect_right
@@ -42,7 +42,7 @@ def draw(history: History, deployment: DemoDeployment) -> Layout:
 
 @dataclass(frozen=True)
 class Curve:
-    """Accuracy against labels learned, as columns that fill whatever room there is."""
+    """Draws accuracy against labels learned, as columns that fill whatever room there is."""
 
     history: History
 
@@ -60,7 +60,7 @@ class Curve:
         yield Text(f"{'':{AXIS_WIDTH}}0{end:>{width - 1}}", "dim", no_wrap=True)
 
     def _columns(self, width: int) -> list[float]:
-        """The accuracy last measured at each column's number of labels, as far as learning has come."""
+        """Returns the accuracy last measured at each column's number of labels, as far as learning has come."""
         counts, total = sorted(self.history.curve), len(self.history.examples.to_teach)
         reached = (count for column in range(width) if (count := column * total / (width - 1)) <= counts[-1])
         return [self.history.curve[counts[max(bisect_right(counts, count) - 1, 0)]] for count in reached]

@@ -1,1 +1,1 @@
-"""kafka-python, set up so that it neither hangs nor loses records."""
+"""Sets kafka-python up so that it neither hangs nor loses records."""

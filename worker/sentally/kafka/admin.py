@@ -1,4 +1,4 @@
-"""Questions to the cluster about topics and groups. Each gets an answer or raises KafkaError within seconds."""
+"""Asks the cluster about topics and groups. Each request is answered, or raises KafkaError, within seconds."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -32,11 +32,13 @@ class Topic:
 
 
 class Cluster:
+    """Wraps the admin client with timeouts, retries and clear errors."""
+
     def __init__(self, admin: KafkaAdminClient) -> None:
         self._admin: Any = admin
 
     def describe(self, name: str) -> Topic | None:
-        """None if there is no such topic. Never creates one, as a consumer's question might."""
+        """Returns the topic, or None if there is none. It never creates one, as a consumer's metadata request might."""
         (found,) = _with_retries(lambda: self._admin.describe_topics([name]))
         error = for_code(found["error_code"])
         if error is UnknownTopicOrPartitionError:
@@ -49,7 +51,7 @@ class Cluster:
         return Topic(name, str(found.get("topic_id")), partitions, frozenset(found.get("authorized_operations") or ()))
 
     def require(self, name: str, *operations: str) -> Topic:
-        """Raises BadTopic if the topic is missing, and NoPermission if one of the operations is denied."""
+        """Returns the topic. Raises BadTopic if it is missing, and NoPermission if one of the operations is denied."""
         topic = self.describe(name)
         if topic is None:
             raise BadTopic(f"the topic {name} does not exist: check its name, or run `sentally topics --create`")
@@ -59,7 +61,7 @@ class Cluster:
         return topic
 
     def create(self, name: str, partitions: int, configs: dict[str, str]) -> None:
-        """Creates a topic with the broker's default replication. Another replica may well have been first."""
+        """Creates a topic with the broker's default replication, unless it exists, and waits until it has leaders."""
         try:
             _with_retries(lambda: self._admin.create_topics({name: {"num_partitions": partitions, "configs": configs}}))
         except TopicAlreadyExistsError:
@@ -69,7 +71,7 @@ class Cluster:
         _with_retries(lambda: self._admin.wait_for_topics([name]))
 
     def configs(self, name: str) -> dict[str, str]:
-        """Empty without the permission to read them."""
+        """Returns the topic's configuration, which is empty without the permission to read it."""
         resource = ConfigResource(ConfigResourceType.TOPIC, name)
         found = _with_retries(lambda: self._admin.describe_configs([resource], config_filter="all"))
         return {key: config["value"] for key, config in found["topic"][name].items()}
@@ -78,19 +80,19 @@ class Cluster:
         _with_retries(lambda: self._admin.alter_configs([ConfigResource(ConfigResourceType.TOPIC, name, configs)]))
 
     def end_offsets(self, topic: Topic, *, committed: bool = True) -> dict[TopicPartition, int]:
-        """Where readers stop now: before the first open transaction, or with `committed=False` after it."""
+        """Returns the offsets before any open transaction, or with `committed=False` the high watermarks."""
         return self._offsets(topic, OffsetSpec.LATEST, "read_committed" if committed else "read_uncommitted")
 
     def beginning_offsets(self, topic: Topic) -> dict[TopicPartition, int]:
         return self._offsets(topic, OffsetSpec.EARLIEST, "read_uncommitted")
 
     def committed_offsets(self, group: str) -> dict[TopicPartition, int]:
-        """A group's committed offsets."""
+        """Returns a group's committed offsets."""
         found = _with_retries(lambda: self._admin.list_group_offsets(group))[group]
         return {partition: committed.offset for partition, committed in found.items() if committed.offset >= 0}
 
     def lag(self, group: str, ends: dict[TopicPartition, int]) -> int:
-        """How many offsets a group has to go until `ends`."""
+        """Returns how many offsets lie between a group's committed offsets and `ends`."""
         done = self.committed_offsets(group)
         return sum(max(end - done.get(partition, 0), 0) for partition, end in ends.items())
 
@@ -111,7 +113,7 @@ def open_cluster(kafka: Kafka) -> Iterator[Cluster]:
 
 
 def _with_retries(request: Callable[[], Any]) -> Any:
-    """The admin client tries nothing twice, although a new or restarted broker often says "not yet"."""
+    """Retries a request, which the admin client never does, although a new or restarted broker is often not ready."""
     deadline = time.monotonic() + REQUEST_SECONDS
     while True:
         try:

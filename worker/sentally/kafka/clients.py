@@ -1,4 +1,4 @@
-"""Consumers, producers and admin clients, each closed when its `with` block ends."""
+"""Opens consumers, producers and admin clients, each closed when its `with` block ends."""
 
 import queue
 import sys
@@ -53,7 +53,7 @@ def call_with_timeout(seconds: float, call: Callable[[], T]) -> T:
 
 @contextmanager
 def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
-    """A consumer that reads only committed records, and never commits or moves its position unasked."""
+    """Yields a consumer that reads only committed records, and never commits or moves its position unasked."""
     defaults = {
         "isolation_level": "read_committed",
         "enable_auto_commit": False,
@@ -77,7 +77,7 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
 
 @contextmanager
 def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
-    """An idempotent producer. Closing it drops whatever is unsent, so wait for your futures first."""
+    """Yields an idempotent producer. Closing it drops whatever is unsent, so wait for your futures first."""
     defaults = {
         "enable_idempotence": True,
         "compression_type": None if kafka.compression == "none" else kafka.compression,
@@ -107,7 +107,10 @@ def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
 
 class _Producer(KafkaProducer):
     def flush(self, timeout: float | None = None) -> None:
-        """`close()` begins with this, at exit too, and would leave the sender running if it raised."""
+        """Flushes without raising on a timeout.
+
+        `close()` calls this first, and would leave the sender running if it raised.
+        """
         with suppress(KafkaTimeoutError):
             super().flush(timeout)
 
@@ -120,7 +123,7 @@ def _close(close: Callable[[], None]) -> None:
 
 
 def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) -> T:
-    """Raises NoBroker, with the cause."""
+    """Builds a client. Raises NoBroker, with the cause."""
     shared = {
         "bootstrap_servers": list(kafka.bootstrap_servers),
         "client_id": "sentally",
@@ -133,7 +136,7 @@ def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) ->
     with ExitStack() as on_failure, explain_connection_errors(kafka):
 
         def network(**configs: Any) -> KafkaNetClient:
-            """A constructor that fails would leave this one's thread and sockets behind."""
+            """Builds the network client. A constructor that fails would otherwise leak its thread and sockets."""
             opened = KafkaNetClient(**configs)
             on_failure.callback(_close, opened.close)
             return opened

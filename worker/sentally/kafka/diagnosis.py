@@ -1,4 +1,4 @@
-"""Why the cluster turned a client away, in plain words."""
+"""Explains why the cluster refused a client."""
 
 import logging
 import re
@@ -18,7 +18,7 @@ from kafka.errors import (
 from sentally.errors import NoBroker, NoPermission
 from sentally.settings import Kafka
 
-# What the client logs and what it means, the most telling first.
+# What the client logs and what it means, the most specific first.
 CERTAIN_CAUSES = {
     r"certificate is not valid for ('.*')": "the broker's certificate is for another host name than {0}",
     r"verify failed: ([\w -]*\w)": "the broker's certificate is not trusted ({0}): check kafka.tls_ca_file",
@@ -76,7 +76,10 @@ def explain_authorization_errors(transactional_id: str | None = None) -> Iterato
 
 @contextmanager
 def explain_lost_connection() -> Iterator[None]:
-    """After the first contact, a client talks only to the addresses that the brokers give for themselves."""
+    """Turns a lost connection into NoBroker.
+
+    After the first contact, a client talks only to the addresses that the brokers give for themselves.
+    """
     try:
         yield
     except (NodeNotReadyError, KafkaConnectionError, InvalidReceiveError):  # the last if TLS or the like answers
@@ -87,7 +90,7 @@ def explain_lost_connection() -> Iterator[None]:
 
 
 class _Failures(logging.Handler):
-    """Keeps what is said of first connections, and leaves out the troubles of clients that are already running."""
+    """Collects the log lines about bootstrap connections, and ignores those of clients that are already running."""
 
     def __init__(self) -> None:
         super().__init__(logging.WARNING)
@@ -109,7 +112,9 @@ def _cause(kafka: Kafka, logged: str, error: KafkaError) -> str:
 
 
 def _likely_causes(kafka: Kafka) -> dict[str, str]:
-    """The client drops an answer that arrives together with a hang-up, so often only the moment of it is known.
+    """Returns probable causes by log pattern.
+
+    The client drops an answer that arrives together with a hang-up, so often only the moment of it is known.
 
     One hang-up proves nothing, as the broker may be shutting down.
     """

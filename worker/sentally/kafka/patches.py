@@ -27,7 +27,7 @@ def subscribe(consumer: Any, topic: str) -> None:
 
     class Listener(ConsumerRebalanceListener):
         def on_partitions_revoked(self, revoked: object) -> None:
-            # A join that new metadata caused would be left half done, for ever, if a poll timed out during it.
+            # A join that new metadata caused would be left half done, forever, if a poll timed out during it.
             consumer._coordinator.request_rejoin()
             # The client would keep the positions of partitions that come back, though another member has had them.
             consumer._subscription.assign_from_subscribed([])
@@ -71,7 +71,10 @@ def _end_transaction(producer: Any, offsets: Any, member: Any, end: Callable[[],
 
 
 def drain_before_fetching(consumer: Any) -> None:
-    """Without this, a poll overlooks a response that lands just as it sends the next fetch, and sleeps for 100 ms."""
+    """Holds the next fetch back while a response is waiting.
+
+    Without this, a poll overlooks a response that lands just as it sends the next fetch, and sleeps for 100 ms.
+    """
     fetcher, send_fetches = consumer._fetcher, consumer._fetcher._send_fetches_async
 
     async def unless_one_waits() -> Any:  # it runs on the network thread, so no response can come in between

@@ -1,4 +1,4 @@
-"""Where a consumer is: where it starts, what it has lost to retention, and how far it lags."""
+"""Tracks where a consumer starts, what it has lost to retention, and how far it lags."""
 
 import logging
 from collections.abc import Iterable
@@ -35,7 +35,7 @@ def _reset_to_beginning(consumer: KafkaConsumer, wanted: dict[TopicPartition, in
 
 
 def positions(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
-    """The next offsets to read, where known. They pass transaction markers, as the last record's offset does not."""
+    """Returns the next offsets to read, where known. Unlike the last record's offset, they pass transaction markers."""
     try:
         found = {partition: consumer.position(partition, timeout_ms=0) for partition in partitions}
     except NoOffsetForPartitionError:  # a new group, whose start the next poll sets
@@ -50,7 +50,7 @@ class LagReporter:
         self._reported: set[TopicPartition] = set()
 
     def update(self, consumer: KafkaConsumer, done: dict[TopicPartition, int]) -> None:
-        """`done` has the next offset to handle in each owned partition. Asks the broker nothing."""
+        """Sets the gauges, without a request to the broker. `done` has the next offset to handle in each partition."""
         owned = done.keys() & consumer.assignment()
         for partition in self._reported - owned:
             metrics.LAG.remove(*partition)

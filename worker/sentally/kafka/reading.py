@@ -1,4 +1,4 @@
-"""Reading chosen parts of a topic, outside any group."""
+"""Reads chosen parts of a topic, outside any group."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -23,7 +23,7 @@ class PartitionOffset(NamedTuple):
 
 
 def read_between(consumer: KafkaConsumer, starts: Offsets, ends: Offsets) -> Iterator[list[ConsumerRecord]]:
-    """Yields batches, each of one partition. Raises KafkaTimeoutError if the broker falls silent."""
+    """Yields batches, each of one partition. Raises KafkaTimeoutError if the broker stops answering."""
     for partition, end in ends.items():
         position, stall_timeout = starts.get(partition, 0), StallTimeout()
         consumer.assign([partition])
@@ -35,7 +35,9 @@ def read_between(consumer: KafkaConsumer, starts: Offsets, ends: Offsets) -> Ite
 
 
 def open_lookup_consumer(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
-    """A consumer for `read_at`. After a seek it must wait out the fetch under way, so fetches are small and short.
+    """Opens a consumer for `read_at`.
+
+    After a seek it must wait out the fetch under way, so fetches are small and short.
 
     It also sleeps through a retry's backoff whenever it seeks to records that an earlier leader wrote.
     """
@@ -45,7 +47,7 @@ def open_lookup_consumer(kafka: Kafka) -> AbstractContextManager[KafkaConsumer]:
 def read_at(
     consumer: KafkaConsumer, topic: str, places: Iterable[PartitionOffset]
 ) -> dict[PartitionOffset, ConsumerRecord]:
-    """The records at these places, which must be before the topic's end. Those that Kafka has deleted are left out."""
+    """Returns the records at these offsets, which must be before the topic's end. Deleted ones are left out."""
     wanted, found = set(places), {}
     for first, last in _ranges(wanted):
         for record in _read_range(consumer, TopicPartition(topic, first.partition), first.offset, last.offset + 1):
@@ -55,7 +57,7 @@ def read_at(
 
 
 def _ranges(places: Iterable[PartitionOffset]) -> list[tuple[PartitionOffset, PartitionOffset]]:
-    """The first and last of each run of places that are near each other."""
+    """Returns the first and last of each run of offsets that are near each other."""
     ranges: list[tuple[PartitionOffset, PartitionOffset]] = []
     for place in sorted(places):
         near = ranges and ranges[-1][1] >= PartitionOffset(place.partition, place.offset - NEAR_OFFSETS)
@@ -79,7 +81,10 @@ def _read_range(consumer: KafkaConsumer, partition: TopicPartition, at: int, end
 
 
 class StallTimeout:
-    """A poll in an outage looks like one on a quiet topic, except that we know there is more to read."""
+    """Raises KafkaTimeoutError when a position stops advancing.
+
+    A poll in an outage returns nothing and raises nothing, so a reader that knows of more records needs this.
+    """
 
     def __init__(self) -> None:
         self._position, self._since = -1, time.monotonic()

@@ -1,4 +1,4 @@
-"""TLS and SASL options, the same for every client."""
+"""Builds the TLS and SASL options, the same for every client."""
 
 import ssl
 from importlib.util import find_spec
@@ -12,7 +12,7 @@ from sentally.settings import Kafka
 
 
 def security_options(kafka: Kafka) -> dict[str, Any]:
-    """Reads the secrets' files anew, so that the next client picks up a rotated one."""
+    """Returns the client options. It rereads the secrets' files, so that the next client picks up a rotated secret."""
     options: dict[str, Any] = {"security_protocol": kafka.security_protocol}
     if kafka.uses_tls:
         options["ssl_context"] = _tls_context(kafka)
@@ -61,7 +61,7 @@ def _read_secret(path: Path) -> str:
 
 
 class _TokenFile(AbstractTokenProvider):
-    """An OAuth token that something else keeps fresh in a file."""
+    """Provides an OAuth token that something else keeps fresh in a file."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -1,4 +1,4 @@
-"""The topics that the worker needs: making them, and refusing set-ups that would lose data."""
+"""Creates the worker's topics, and refuses set-ups that would lose data."""
 
 import logging
 import time
@@ -17,7 +17,10 @@ COMPACT_WITHIN_A_DAY = {"max.compaction.lag.ms": str(12 * 3600 * 1000)}  # the r
 
 
 def create_inputs(cluster: Cluster, topics: Topics, partitions: int) -> None:
-    """The worker never does this: a missing input topic is more often a misspelt one."""
+    """Creates the missing input topics.
+
+    The worker never does this: a missing input topic is more often a misspelt one.
+    """
     for name, count in ((topics.reviews, partitions), (topics.feedback, 1)):
         if not cluster.describe(name):
             _create(cluster, name, count, {})
@@ -39,7 +42,10 @@ def create_outputs(cluster: Cluster, topics: Topics) -> None:
 
 
 def fix_empty_label_log(cluster: Cluster, topics: Topics) -> None:
-    """A broker that creates topics on demand makes a deleted log anew, with retention that would delete labels."""
+    """Switches an empty label log to compaction.
+
+    A broker that creates topics on demand recreates a deleted log with a retention that would delete labels.
+    """
     is_empty = not any(cluster.end_offsets(cluster.require(topics.labels), committed=False).values())
     if is_empty and "delete" in cluster.configs(topics.labels).get("cleanup.policy", ""):
         cluster.configure(topics.labels, RETAIN_FOREVER | COMPACT_WITHIN_A_DAY)

@@ -1,4 +1,4 @@
-"""Knowing that records have arrived, alone or in one transaction with the offsets that caused them."""
+"""Waits for records to be acknowledged, alone or in one transaction with the offsets that caused them."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
@@ -24,9 +24,9 @@ class SendFuture(Protocol):
 
 
 def wait_for_acks(sent: Iterable[SendFuture], seconds: float = DELIVERY_SECONDS + 1) -> list[Any]:
-    """Waits for every send, and returns what the broker said of each. `flush()` would hide a failed one.
+    """Waits for every send, and returns the broker's acknowledgements. `flush()` would hide a failed send.
 
-    Raises KafkaError. The producer may then hang for good: build a new one.
+    Raises KafkaError. The producer may then hang permanently: build a new one.
     """
     deadline = time.monotonic() + seconds
     return [future.get(timeout=max(deadline - time.monotonic(), 0)) for future in sent]
@@ -35,7 +35,7 @@ def wait_for_acks(sent: Iterable[SendFuture], seconds: float = DELIVERY_SECONDS 
 def send_all(
     producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes]], partition: int | None = None
 ) -> list[SendFuture]:
-    """Sends values with their keys through an `BULK_OPTIONS` producer, one full batch at a time.
+    """Sends values with their keys through a producer with `BULK_OPTIONS`, one full batch at a time.
 
     While a second batch is queued, the client wakes its network thread for each record, which doubles its cost.
     """
@@ -66,7 +66,9 @@ def open_transactional_producer(kafka: Kafka, transactional_id: str, **options: 
 
 
 def abort_hanging_transactions(producer: KafkaProducer, topics: Iterable[str], group: str) -> None:
-    """Call it before a producer's first transaction, with all that its id has ever written to.
+    """Writes abort markers to these topics.
+
+    Call it before a producer's first transaction, with all that its id has ever written to.
 
     Kafka 4.3 and 4.4 end a transaction without a marker where a partition has no leader. Readers would stop at those
     records until our next commit, which would then take them along.
@@ -78,7 +80,7 @@ def abort_hanging_transactions(producer: KafkaProducer, topics: Iterable[str], g
 def commit_transaction(
     producer: KafkaProducer, sent: Iterable[SendFuture], offsets: Offsets, member: ConsumerGroupMetadata
 ) -> list[Any]:
-    """Commits the open transaction with these offsets, and returns what the broker said of each send.
+    """Commits the open transaction with these offsets, and returns the broker's acknowledgement of each send.
 
     `member` must be taken right after the poll that gave the records. Raises KafkaError, after which the outcome is
     unknown: build a new producer, and go back to the committed offsets.

@@ -1,1 +1,1 @@
-"""`sentally label`: people label the audit topic's reviews in a terminal, sharing one queue."""
+"""Lets people label the audit topic's reviews in a terminal, from one shared queue."""

@@ -1,4 +1,4 @@
-"""Single key presses from the terminal."""
+"""Reads single key presses from the terminal."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _KEY = re.compile(r"\x1b[\[O][0-9;]*.|\x1b?.", re.DOTALL)
 
 @contextmanager
 def single_keys() -> Iterator[None]:
-    """Keys arrive at once and without an echo. Ctrl-C still interrupts."""
+    """Puts the terminal in cbreak mode: keys arrive at once and without an echo, and Ctrl-C still interrupts."""
     before = termios.tcgetattr(sys.stdin)
     tty.setcbreak(sys.stdin)
     try:
@@ -29,7 +29,7 @@ def single_keys() -> Iterator[None]:
 
 
 def read_key(seconds: float) -> str | None:
-    """The next key, or None if there is none in time. Of a paste or a burst of keys, only the first counts."""
+    """Returns the next key, or None if there is none in time. Of a paste or a burst of keys, only the first counts."""
     if not select.select([sys.stdin], [], [], seconds)[0]:
         return None
     key = _KEY.match(os.read(sys.stdin.fileno(), 4096).decode(errors="replace"))

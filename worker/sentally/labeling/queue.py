@@ -1,4 +1,4 @@
-"""The audit topic as a queue that several people share, one review at a time.
+"""Serves the audit topic as a queue that several people share, one review at a time.
 
 A consumer group would not do: it gives a whole partition to one member, and evicts a member who goes to lunch. So
 nobody joins a group, and two sets of committed offsets hold all the state:
@@ -47,7 +47,10 @@ class Review:
 
 
 class AuditQueue:
-    """One labeler's view of the queue. Every method blocks until Kafka has stored its effect, or raises KafkaError."""
+    """Gives one labeler's view of the queue.
+
+    Every method blocks until Kafka has stored its effect, or raises KafkaError.
+    """
 
     def __init__(self, kafka: Kafka, cluster: Cluster, consumer: KafkaConsumer, topic: Topic) -> None:
         self._kafka, self._cluster, self._consumer, self._topic = kafka, cluster, consumer, topic
@@ -58,7 +61,7 @@ class AuditQueue:
         self._closing = ExitStack()
 
     def current(self) -> Review | None:
-        """The review to show: one that this labeler holds already, else the next in the queue, else None."""
+        """Returns the review to show: one that this labeler holds already, else the next in the queue, else None."""
         deadline, backoff = time.monotonic() + RETRY_SECONDS, 0.0
         while True:
             try:
@@ -73,11 +76,11 @@ class AuditQueue:
                 self.close()
                 if time.monotonic() > deadline:
                     raise
-                time.sleep(random.uniform(0, backoff))  # or two labelers would fence each other for ever
+                time.sleep(random.uniform(0, backoff))  # or two labelers would fence each other forever
                 backoff = min(backoff * 2 + 0.25, MAX_BACKOFF_SECONDS)
 
     def finish(self) -> None:
-        """Lets go of the current review, for good."""
+        """Releases the current review, which nobody is shown again."""
         self._hold(self._held[1:])
 
     def put_back(self, review: Review) -> None:
@@ -85,7 +88,7 @@ class AuditQueue:
         self._hold([review, *self._held])
 
     def waiting(self) -> int:
-        """About how many reviews nobody has taken: transaction markers count too."""
+        """Returns about how many reviews nobody has taken: transaction markers count too."""
         return self._cluster.lag(self._shared_group, self._cluster.end_offsets(self._topic))
 
     def close(self) -> None:
@@ -139,7 +142,7 @@ class AuditQueue:
         return [(self._topic.partitions[number], offset) for number, offset in state["held"]]
 
     def _fetch(self, partition: TopicPartition, offset: int) -> Review | None:
-        """None if compaction has removed the record."""
+        """Returns the review at an offset, or None if compaction has removed it."""
         self._consumer.pause(*self._topic.partitions)
         self._consumer.resume(partition)
         self._consumer.seek(partition, offset)
@@ -155,7 +158,7 @@ def shared_group(audit_topic: str) -> str:
 
 @contextmanager
 def open_queue(settings: Settings, labeler: str) -> Iterator[AuditQueue]:
-    """Raises BadTopic if the audit topic is missing."""
+    """Yields the labeler's queue. Raises BadTopic if the audit topic is missing."""
     kafka = settings.kafka
     with open_cluster(kafka) as cluster:
         topic = cluster.require(settings.topics.audit, "READ")
@@ -168,7 +171,7 @@ def open_queue(settings: Settings, labeler: str) -> Iterator[AuditQueue]:
 
 
 def _parse(record: ConsumerRecord) -> Review | None:
-    """None for a record that no worker would have written."""
+    """Returns the record's review, or None if no worker would have written it."""
     try:
         message = decode(record.value or b"")
         review_id, text = review_key(message.get("id")), join_title(None, message.get("text"))

@@ -1,4 +1,4 @@
-"""The labeling screen, and what each key does."""
+"""Draws the labeling screen, and handles its keys."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -21,7 +21,7 @@ MAX_WIDTH = 100
 
 
 class Screen:
-    """Shows no prediction, which would sway the labeler and so flatter the live accuracy."""
+    """Shows one review at a time, without its prediction, which would bias the labeler and the live accuracy."""
 
     def __init__(self, queue: AuditQueue, session: LabelingSession, labels: Sequence[str]) -> None:
         self._queue, self._session = queue, session

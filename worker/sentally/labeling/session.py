@@ -1,4 +1,4 @@
-"""What a labeler can do with the review in front of them."""
+"""Labels, skips and undoes reviews for one labeler."""
 
 from collections import Counter, deque
 from typing import NamedTuple
@@ -15,7 +15,7 @@ class Decision(NamedTuple):
 
 
 class LabelingSession:
-    """One run of `sentally label`. Steps are ordered so that a crash can show a review again, but never lose one."""
+    """Tracks one run of `sentally label`. A crash between two steps can show a review again, but never lose one."""
 
     def __init__(self, queue: AuditQueue, sender: FeedbackSender, labeler: str) -> None:
         self._queue, self._sender = queue, sender

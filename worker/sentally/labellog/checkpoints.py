@@ -1,4 +1,4 @@
-"""The state folder: a checkpoint of the replica, which saves reading the whole log at every start."""
+"""Keeps a checkpoint of the replica in the state folder, which saves reading the whole log at every start."""
 
 import fcntl
 import logging
@@ -22,7 +22,7 @@ STORE_FILE = "labels.db"
 
 
 class LogTopic(Protocol):
-    """The topic of the label log. Its id changes when it is recreated."""
+    """Identifies the topic of the label log. Its id changes when it is recreated."""
 
     @property
     def name(self) -> str: ...
@@ -31,13 +31,16 @@ class LogTopic(Protocol):
 
 
 class StateFolder:
-    """A checkpoint is a file of counts, and then one SQLite commit that has the records and names that file."""
+    """Loads and writes checkpoints.
+
+    A checkpoint is a file of counts, and then one SQLite commit that has the records and names that file.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def open(self, recipe: Recipe, topic: LogTopic, end: int, *, is_corrupt: bool = False) -> Replica:
-        """The last checkpoint; or an empty replica, if that is lost, damaged or of another recipe.
+        """Returns the last checkpoint, or an empty replica if that is missing, corrupt or of another recipe.
 
         Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
         """
@@ -47,21 +50,22 @@ class StateFolder:
                 self._check_log(metadata, topic, end)
                 if not is_corrupt and _provenance(recipe).items() <= metadata.items():
                     return self._load(metadata)
-                log.info("the state in %s is of no use now, so it is rebuilt from the label log", self.path)
+                log.info("the state in %s cannot be reused, so it is rebuilt from the label log", self.path)
         except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
             if isinstance(error, sqlite3.Error) and not is_corruption(error):
                 raise
-            log.warning("the state in %s is damaged (%s), so it is rebuilt from the label log", self.path, error)
+            log.warning("the state in %s is corrupt (%s), so it is rebuilt from the label log", self.path, error)
         self._remove(f"{STORE_FILE}*")
         self._remove("*counts-*")
         return Replica(Store(self.path / STORE_FILE), Model(recipe, spellings=False))
 
     def checkpoint(self, replica: Replica, topic: LogTopic) -> None:
+        """Blocks until the replica's counts and records are on disk. Raises OSError or sqlite3.Error."""
         counts = self._counts_file(replica.version)
         try:
             replica.model.save(counts)
         except BadModelFile as error:
-            raise OSError(error) from error  # such as a full disk, which may pass
+            raise OSError(error) from error  # such as a full disk, which may be transient
         place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
         replica.store.commit(_provenance(replica.model.recipe) | place | {"foreign": replica.has_other_recipe})
         self._remove("*counts-*", but=counts)
@@ -104,13 +108,16 @@ class StateFolder:
 
 
 def _provenance(recipe: Recipe) -> dict[str, object]:
-    """A Python with another Unicode may split a stored text differently, and so could not unlearn it."""
+    """Returns what must be unchanged for a checkpoint to be reused.
+
+    A Python with another Unicode version may tokenize a stored text differently, and so could not unlearn it.
+    """
     return {"format": FORMAT, "recipe": recipe.fingerprint(), "unicode": unicodedata.unidata_version}
 
 
 @contextmanager
 def lock_state_folder(path: Path) -> Iterator[StateFolder]:
-    """Creates the folder, for its owner's eyes only, and keeps other workers out. Raises BadState."""
+    """Creates the folder, readable only by its owner, and locks it against other workers. Raises BadState."""
     with ExitStack() as stack:
         try:
             path.mkdir(mode=0o700, parents=True, exist_ok=True)

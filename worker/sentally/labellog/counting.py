@@ -1,4 +1,4 @@
-"""From label records to counts. A review's label is its newest live one across labelers."""
+"""Turns label records into counts. A review's label is its newest live one across labelers."""
 
 from collections.abc import Iterable, Mapping
 
@@ -9,6 +9,7 @@ RecordsByLabeler = dict[str, LabelRecord]  # one review's records, by labeler
 
 
 def newest_live(by_labeler: Mapping[str, LabelRecord]) -> LabelRecord | None:
+    """Returns the record whose label counts for a review, or None if all are retractions."""
     newest = None
     for record in by_labeler.values():
         if record.label is not None and (newest is None or record.order > newest.order):

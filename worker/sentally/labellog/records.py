@@ -1,4 +1,4 @@
-"""The label log's records. docs/labels.md gives the format, which every later release has to read."""
+"""Defines the label log's records. docs/labels.md gives the format, which every later release has to read."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,7 +14,7 @@ CONSTANTS_KEY = b"constants"  # a label's key is a JSON array, so none can be th
 
 
 class Outcome(StrEnum):
-    """What a feedback message did. Only the first five write a record."""
+    """Says what a feedback message did. Only the first five write a record."""
 
     LEARNED = "learned"
     CHANGED = "changed"
@@ -27,7 +27,7 @@ class Outcome(StrEnum):
 
 
 class LabelRecord(NamedTuple):
-    """One labeler's newest word on one review. A retraction has neither label nor text."""
+    """Holds one labeler's newest label for one review. A retraction has neither label nor text."""
 
     id: str
     labeler: str
@@ -39,16 +39,16 @@ class LabelRecord(NamedTuple):
     sent_at: int
     audit: bool = False
     outcome: str = Outcome.LEARNED
-    # The rest depends on the moment, so the learner decides it once for every replica.
+    # The rest depends on when the label was learned, so the learner decides it once for every replica.
     missed: bool = False
     predicted: str | None = None
     scores: list[float] | None = None  # kept for audit labels, which calibration follows
     recipe: str | None = None  # the one that gave the scores
-    reported: str | None = None  # the source under which this review's verdict went into the metrics
+    reported: str | None = None  # the source under which this review's prediction went into the metrics
 
     @property
     def order(self) -> tuple[int, int, int]:
-        """Greater is newer."""
+        """Returns a sort key, which is greater for a newer record."""
         return self.labeled_at, self.partition, self.offset
 
     @property
@@ -65,7 +65,7 @@ _label_fields = itemgetter(*LabelRecord._fields)
 
 @dataclass(frozen=True)
 class ConstantsRecord:
-    """What depends on all the counts, as the learner last worked it out for its recipe."""
+    """Holds the values that depend on all the counts, as the learner last computed them for its recipe."""
 
     recipe: str
     constants: dict[str, Any]

@@ -1,4 +1,4 @@
-"""What the label log adds up to: its records, and the model that they make."""
+"""Applies the label log to a store and a model."""
 
 import logging
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class LogEntry(Protocol):
-    """One undecoded record of the label log."""
+    """Describes one undecoded record of the label log."""
 
     @property
     def offset(self) -> int: ...
@@ -23,15 +23,15 @@ class LogEntry(Protocol):
 
 
 class Replica:
-    """The store and the model at one position in the log. After an error, neither can be trusted: close it."""
+    """Holds the store and the model at one position in the log. After an error neither can be trusted, so close it."""
 
     def __init__(self, store: Store, model: Model, position: int = 0, version: int = 0) -> None:
         self.store, self.model = store, model
         self.position = position  # the next offset to read, which may be past `version` by transaction markers
         self.version = version
-        self.served = ServedModel(model, version)  # private, until the follower puts the worker's in its place
+        self.served = ServedModel(model, version)  # private, until the follower replaces it with the worker's
         self.recipe = model.recipe.fingerprint()
-        self.has_other_recipe = False  # the log's last are for another recipe
+        self.has_other_recipe = False  # whether the log's last constants are for another recipe
         self._needs_refresh = False
 
     def apply(self, records: Sequence[LogEntry], position: int) -> list[LabelRecord]:
@@ -52,13 +52,14 @@ class Replica:
         return [label for label, _ in labels]
 
     def refresh_own_constants(self) -> None:
-        """At the log's end, works out constants of our own if the learner's are for another recipe."""
+        """Computes this replica's own constants if the learner's are for another recipe. Call it at the log's end."""
         if self._needs_refresh:
             with self.served.changing(self.model, self.version):
                 self.model.refresh()
             self._needs_refresh = False
 
     def serve(self, served: ServedModel) -> None:
+        """Makes `served` give this replica's model from now on."""
         with served.changing(self.model, self.version):
             self.served = served
 

@@ -1,4 +1,4 @@
-"""The model that this replica answers with."""
+"""Shares the model that this replica predicts with between its threads."""
 
 import threading
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from sentally_model import Model
 
 
 class ServedModel:
-    """A model and its version. The follower alone changes them, and never while someone is reading."""
+    """Guards a model and its version. The follower alone changes them, and never while someone is reading."""
 
     def __init__(self, model: Model, version: int = 0) -> None:
         self._model, self._version = model, version

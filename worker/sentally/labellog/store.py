@@ -1,4 +1,4 @@
-"""The last record of every key of the label log, in SQLite. Unlearning a label needs its text."""
+"""Stores the last record of every key of the label log, in SQLite. Unlearning a label needs its text."""
 
 import sqlite3
 import threading
@@ -39,7 +39,7 @@ _PADDING = b" " * 24  # JSON ignores it, and the key's next record is likely to 
 
 
 class Store:
-    """Safe to share between threads, who all see what is not yet committed. A crash keeps only what is."""
+    """Holds label records. Threads may share it, and all see uncommitted writes. A crash keeps only committed ones."""
 
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
@@ -51,7 +51,7 @@ class Store:
             raise
 
     def put(self, records: Iterable[tuple[LabelRecord, bytes]]) -> None:
-        """Takes each record with the bytes that it was decoded from. No byte stays of the one that it replaces."""
+        """Stores each record, given with the bytes that it was decoded from. The record that it replaces is erased."""
         last = {(record.id, record.labeler): (record, value) for record, value in records}
         taken = self._bodies({review for review, _ in last})
         ((newest,),) = self._query("SELECT coalesce(max(body), 0) FROM bodies")
@@ -70,7 +70,7 @@ class Store:
             self._insert("records", rows)
 
     def records_by_review(self, ids: Collection[str]) -> dict[str, RecordsByLabeler]:
-        """Every record of these reviews. Each id is in the result."""
+        """Returns every record of these reviews, by id and then by labeler. Each id is in the result."""
         found: dict[str, RecordsByLabeler] = {review: {} for review in ids}
         for (value,) in self._of_reviews("value", found):
             record = _decode(value)
@@ -92,13 +92,13 @@ class Store:
         return [label for (label,) in self._query("SELECT DISTINCT label FROM records WHERE label IS NOT NULL")]
 
     def oldest_first(self) -> Iterator[LabelRecord]:
-        """Every record. Not for use beside a writer."""
+        """Yields every record, oldest first. No other thread may write meanwhile."""
         rows = self._db.execute("SELECT body FROM records ORDER BY labeled_at, partition, offset")
         for (body,) in rows:
             yield from self._records("WHERE body = ?", body)
 
     def reviews(self) -> Iterator[RecordsByLabeler]:
-        """The records of each review in turn. Not for use beside a writer."""
+        """Yields the records of each review in turn. No other thread may write meanwhile."""
         rows = self._db.execute(f"SELECT value FROM {_JOINED} ORDER BY id")
         for _, records in groupby((_decode(value) for (value,) in rows), key=attrgetter("id")):
             yield {record.labeler: record for record in records}
@@ -107,7 +107,7 @@ class Store:
         return {name: orjson.loads(value) for name, value in self._query("SELECT name, value FROM notes")}
 
     def commit(self, metadata: dict[str, Any]) -> None:
-        """Makes the records and these notes durable together."""
+        """Makes the records and this metadata durable together."""
         with self._writing():
             self._insert("notes", [(name, orjson.dumps(value)) for name, value in metadata.items()])
             self._db.commit()
@@ -118,7 +118,10 @@ class Store:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """A failed write may roll back to the last commit, and no other thread must take that for the present."""
+        """Locks the store, and closes it if a write fails.
+
+        SQLite may then have rolled back to the last commit, which no other thread must take for the current state.
+        """
         with self._lock:
             try:
                 yield
@@ -127,7 +130,7 @@ class Store:
                 raise
 
     def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        """Many rows to a statement, since `executemany` would have to win the GIL back after each."""
+        """Inserts many rows in each statement, since `executemany` would have to reacquire the GIL after each row."""
         for first in range(0, len(rows), _ROWS_PER_INSERT):
             some = rows[first : first + _ROWS_PER_INSERT]
             marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
@@ -142,7 +145,7 @@ class Store:
             _, *after = rows[-1]
 
     def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
-        """The row and size of each stored record of these reviews, by key."""
+        """Returns the row and size of each stored record of these reviews, by key."""
         rows = self._of_reviews("id, labeler, body, length(value)", ids)
         return {(review, labeler): (body, size) for review, labeler, body, size in rows}
 
@@ -160,11 +163,11 @@ class Store:
 
 
 def is_corruption(error: Exception) -> bool:
-    """SQLite raises subclasses for everything else, such as a full disk."""
+    """Returns whether the database is corrupt. SQLite raises subclasses for everything else, such as a full disk."""
     return type(error) is sqlite3.DatabaseError
 
 
 def _decode(value: bytes) -> LabelRecord:
     if isinstance(record := decode_record(value), LabelRecord):
         return record
-    raise sqlite3.DatabaseError("a stored label record is damaged")
+    raise sqlite3.DatabaseError("a stored label record is corrupt")

@@ -1,1 +1,1 @@
-"""Reading and writing the JSON messages."""
+"""Reads and writes what each topic holds. Nothing here knows a Kafka client."""

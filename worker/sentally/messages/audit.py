@@ -1,4 +1,4 @@
-"""The reviews that are worth a labeler's time: a fair sample, and some of the uncertain ones."""
+"""Chooses the reviews that are worth a labeler's time: a fair sample, and some of the uncertain ones."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ Mask = NDArray[np.bool_]
 
 
 def sample_for_audit(shares: settings.Audit, ids: Spans, uncertain: Mask) -> tuple[Mask, Mask]:
-    """Which reviews are in the sample, and which others are drawn for being uncertain.
+    """Returns two masks: the reviews in the fair sample, and the others that are drawn for being uncertain.
 
     The draw is a hash of the id: it knows nothing of the prediction, and a review that is scored again draws the same.
     """

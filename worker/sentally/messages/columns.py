@@ -25,7 +25,7 @@ NULL = -1
 
 @dataclass(frozen=True)
 class Records:
-    """Records of one topic, in order within each partition. `rows` has the columns of `RECORD`."""
+    """Holds records of one topic, in order within each partition. `rows` has the columns of `RECORD`."""
 
     topic: str
     data: bytes
@@ -34,7 +34,7 @@ class Records:
 
     @classmethod
     def of(cls, records: Sequence[Any]) -> Records:
-        """From one or more of kafka-python's own records, all of one topic."""
+        """Builds the columns from one or more `Record`s, all of one topic."""
         parts = [part for record in records for part in (record.key, record.value)]
         spans = Spans.of([part or b"" for part in parts])
         sizes = np.where([part is None for part in parts], NULL, spans.sizes)
@@ -53,7 +53,7 @@ class Records:
 
     @property
     def keys(self) -> Spans:
-        """A null key is empty here: `has_key` tells them apart."""
+        """Returns the keys. A null key is empty here, and `has_key` tells the two apart."""
         return self._spans("key")
 
     @property

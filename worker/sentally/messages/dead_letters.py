@@ -1,4 +1,4 @@
-"""Dead letters: records that we cannot use, with the reason."""
+"""Encodes dead letters, which report the records that cannot be used and the reason for each."""
 
 from base64 import b64decode, b64encode
 from enum import StrEnum
@@ -24,7 +24,7 @@ class Reason(StrEnum):
 
 
 class Refused(Exception):
-    """A record becomes a dead letter."""
+    """A record cannot be used, and becomes a dead letter."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(reason, detail)
@@ -33,20 +33,20 @@ class Refused(Exception):
 
 
 def dead_letter(refused: Refused, topic: str, partition: int, offset: int, **kept: Any) -> bytes:
-    """Encodes a letter. `kept` is what it keeps of the record, which the caller has cut to fit."""
+    """Encodes a dead letter. `kept` holds fields of the record, which the caller has truncated to fit."""
     where = {"topic": topic, "partition": partition, "offset": offset}
     return orjson.dumps({"reason": refused.reason, "detail": refused.detail, **where, **kept})
 
 
 def review_fields_for_dead_letter(key: bytes | None, value: bytes) -> dict[str, Any]:
-    """What a review's letter keeps: its key and value as text, or in Base64 if they are not UTF-8."""
+    """Returns a review's key and value for its dead letter, as text, or in Base64 if they are not UTF-8."""
     kept_value, value_is_cut = _kept("original", value, MAX_KEPT_CHARACTERS)
     kept_key, key_is_cut = ({}, False) if key is None else _kept("key", key, MAX_KEY_BYTES)
     return {**kept_key, **kept_value, "cut": value_is_cut or key_is_cut}
 
 
 def original_review(letter: dict[str, Any]) -> tuple[bytes | None, bytes] | None:
-    """The key and value that a review's letter has kept, or None unless it has both whole. Raises ValueError."""
+    """Returns the review's key and value from its dead letter, or None unless both are whole. Raises ValueError."""
     value = _restored(letter, "original")
     return None if value is None or letter.get("cut") else (_restored(letter, "key"), value)
 

@@ -1,4 +1,4 @@
-"""From a record's bytes to a JSON object, and back."""
+"""Decodes a record's bytes into a JSON object, and encodes values again."""
 
 import json
 import re
@@ -41,12 +41,12 @@ def decode(value: bytes, not_a_number: Any = None) -> dict[str, Any]:
 
 
 def unwrapped(value: bytes) -> bytes:
-    """The value without a schema registry's prefix or a byte order mark."""
+    """Returns the value without a schema registry's prefix or a byte order mark."""
     return value[REGISTRY_PREFIX_BYTES:] if value[:1] == b"\0" else value.removeprefix(BOM_UTF8)
 
 
 def encode(value: Any) -> bytes:
-    """A part of a decoded message as JSON again. Raises Refused."""
+    """Encodes a part of a decoded message as JSON again. Raises Refused."""
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:  # for an integer beyond 64 bits, a lone surrogate, or more than 254 levels

@@ -1,4 +1,4 @@
-"""Feedback: labels from users' tools, and what our own commands ask of the learner."""
+"""Reads feedback: labels from users' tools, and what our own commands ask of the learner."""
 
 import hashlib
 from enum import StrEnum
@@ -35,6 +35,8 @@ class _NoNeutralLabel(Exception):
 
 
 class FeedbackReader:
+    """Parses feedback with the configured field paths, label map and ratings."""
+
     def __init__(self, settings: Settings) -> None:
         self._labels = settings.model.labels
         self._stars = settings.feedback.stars
@@ -44,7 +46,7 @@ class FeedbackReader:
         self._own_paths = {name: parse_path(getattr(Feedback(), name)) for name in FIELDS}
 
     def read(self, record: Record) -> LabelRecord | Withdrawal | None:
-        """What the record asks for, or None if it is to be skipped. Raises Refused.
+        """Returns what the record asks for, or None if it is to be skipped. Raises Refused.
 
         A label comes as a draft of its log record: undecided, and without text if it was given by id alone.
         """
@@ -64,7 +66,10 @@ class FeedbackReader:
         return _restored(draft, message) if command == Command.RESTORE else draft
 
     def dead_letter(self, record: Record, refused: Refused) -> tuple[bytes, bytes]:
-        """Its value and key. It keeps only the plain fields that we read, as tools put secrets in the others."""
+        """Returns a dead letter's value and key.
+
+        It keeps only the plain fields that we read, as others may hold secrets.
+        """
         place = record.topic, record.partition, record.offset
         return dead_letter(refused, *place, fields=self._plain_fields(record)), "-".join(map(str, place)).encode()
 
@@ -128,7 +133,10 @@ class FeedbackReader:
 
 
 def _decode(record: Record) -> dict[str, Any]:
-    """NaN is how data frames write an empty cell. As null, it would retract a label."""
+    """Decodes feedback, in which NaN is a missing field.
+
+    Data frames write it for an empty cell, and as null it would retract a label.
+    """
     return decode(record.value or b"", not_a_number=MISSING)
 
 
@@ -153,7 +161,11 @@ def _sent_at(record: Record) -> int:
 
 
 def _labeled_at(given: Any, sent_at: int) -> int:
-    """A time in the future gives way to the record's own. As "now", it would beat the feedback queued behind it."""
+    """Returns the label's time.
+
+    A time in the future is replaced by the record's own. If it were replaced by the present, it would beat the feedback
+    queued behind it.
+    """
     try:
         labeled_at = sent_at if given is None else max(clock.parse_time(given), 0)
         return labeled_at if labeled_at <= clock.now() else sent_at
@@ -177,7 +189,7 @@ def _withdrawal(record: Record, message: dict[str, Any]) -> Withdrawal:
 
 
 def _restored(draft: LabelRecord, message: dict[str, Any]) -> LabelRecord:
-    """An exported record brings its decisions along, so that the counts come out as they were."""
+    """Adds an exported record's stored decisions to its draft, so that the counts come out as they were."""
     match message.get("decided"):
         case {
             "missed": bool(missed),

@@ -1,4 +1,4 @@
-"""Kafka's default partitioner, for a column of keys."""
+"""Implements Kafka's default partitioner, for a column of keys."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ _SEED, _MULTIPLIER, _LOW_32_BITS = 0x9747B28C, 0x5BD1E995, 0xFFFFFFFF
 
 
 def murmur2(keys: Spans) -> Integers:
-    """Each key's MurmurHash2, with Kafka's seed, from 0 up to 2³²."""
+    """Returns each key's MurmurHash2, with Kafka's seed, from 0 up to 2³²."""
     hashes = np.empty(len(keys), np.int64)
     _hash_all(*keys.arrays, hashes)
     return hashes
 
 
 def partitions_of(keys: Spans, partitions: int) -> Integers:
-    """Where Java's producer, and kafka-python's, would send each key."""
+    """Returns the partition to which Java's producer, and kafka-python's, would send each key."""
     return (murmur2(keys) & 0x7FFFFFFF) % partitions
 
 

@@ -11,7 +11,7 @@ NO_FAULT, CORRUPT, OVERSIZED = 0, 1, 2
 
 
 class Record(Protocol):
-    """One record of a topic. kafka-python's `ConsumerRecord` fits this."""
+    """Describes one record of a topic. kafka-python's `ConsumerRecord` fits this."""
 
     @property
     def topic(self) -> str: ...

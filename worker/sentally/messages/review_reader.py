@@ -1,6 +1,6 @@
-"""Reading a chunk of reviews, one step at a time over hundreds of records.
+"""Reads a chunk of reviews, one step at a time over hundreds of records.
 
-Each step has a function that decides for one record. It is passed over when a quick look at the whole column shows
+Each step has a function that decides for one record. It is skipped when a quick look at the whole column shows
 that it would change nothing, which is the usual case.
 """
 
@@ -31,7 +31,7 @@ PARSE_BATCH_RECORDS = 900  # so that the messages stay in the processor's cache 
 
 @dataclass(frozen=True)
 class Reviews:
-    """The reviews in a chunk that can be scored, as columns, and what became of its other records."""
+    """Holds the reviews in a chunk that can be scored, as columns, and what became of its other records."""
 
     records: Records
     ids: list[str | int]
@@ -43,7 +43,7 @@ class Reviews:
 
     @property
     def keys(self) -> list[str]:
-        """The ids as we compare them."""
+        """Returns the ids as strings, which is how they are compared."""
         return list(map(str, self.ids))
 
     def id_columns(self) -> tuple[Spans, Spans]:
@@ -60,10 +60,13 @@ class _Skipped(Exception):
 
 
 class _RowErrors(dict[int, Exception]):
-    """The first problem of each row that has one. Later steps still see such a row, and their results are dropped."""
+    """Holds the first error of each row that has one.
+
+    Later steps still see such a row, and their results are dropped.
+    """
 
     def each(self, step: Callable[..., Any], *columns: Iterable[Any], instead: Any = None) -> list[Any]:
-        """`list(map(step, *columns))`, but a row on which `step` raises is noted and gives `instead`."""
+        """Returns `list(map(step, *columns))`, but a row on which `step` raises is recorded and gives `instead`."""
         results: list[Any] = []
         pending = map(step, *columns)
         while True:
@@ -78,6 +81,8 @@ class _RowErrors(dict[int, Exception]):
 
 
 class ReviewReader:
+    """Parses reviews with the configured field paths."""
+
     def __init__(self, fields: settings.Reviews) -> None:
         self._fields = fields
         self._id, self._text, self._title = map(parse_path, (fields.id, fields.text, fields.title))
@@ -85,7 +90,7 @@ class ReviewReader:
         self._deleted: Path = ("payload", "__deleted") if self._text[0] == "payload" else ("__deleted",)
 
     def read(self, records: Records) -> Reviews:
-        """Never raises for what a record holds, and no record changes how another is read."""
+        """Returns a chunk's reviews. No record's content makes it raise, or changes how another record is read."""
         ids: list[Any] = []
         parts: list[Texts] = []
         pass_through: dict[str, list[bytes]] = {name: [] for name in self._pass_through}
@@ -150,7 +155,7 @@ class ReviewReader:
 
 
 def _values(records: Records, problems: _RowErrors) -> Spans:
-    """The values, where one that is not to be read is empty."""
+    """Returns the values, with an empty one for each record that must not be parsed."""
     rows = records.rows
     unreadable = ~records.has_value | (rows["value_size"] > MAX_RECORD_BYTES) | (rows["key_size"] > MAX_KEY_BYTES)
     for row in np.flatnonzero(unreadable).tolist():
@@ -161,7 +166,7 @@ def _values(records: Records, problems: _RowErrors) -> Spans:
 def _why_unread(row: Any) -> Exception:
     batch = f"offsets {row['offset']} to {row['next_offset'] - 1} are in a batch that"
     if row["fault"] == CORRUPT:
-        return Refused(Reason.CORRUPT_BATCH, f"{batch} is damaged")
+        return Refused(Reason.CORRUPT_BATCH, f"{batch} is corrupt")
     if row["fault"]:
         limits = f"{MAX_BATCH_BYTES >> 20} MiB or {MAX_BATCH_RECORDS:,} records"
         return Refused(Reason.TOO_LARGE, f"{batch} decompresses to more than {limits}")
@@ -172,7 +177,7 @@ def _why_unread(row: Any) -> Exception:
 
 
 def _messages(values: Spans, problems: _RowErrors) -> list[Any]:
-    """A dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact_column`."""
+    """Returns a dict for each value that holds one. Integers beyond 64 bits may be rounded: see `_exact_column`."""
     messages = _parse_together(values) or problems.each(orjson.loads, map(unwrapped, values.tolist()))
     if set(map(type, messages)) <= {dict}:
         return messages
@@ -200,7 +205,7 @@ def _decode_unless_parsed(message: Any, value: bytes) -> Any:
 
 
 def _exact_column(messages: list[Any], values: Spans, path: Path) -> list[Any]:
-    """A field of every message, read again the slow way where orjson may have rounded an integer."""
+    """Returns a field of every message, read again the slow way where orjson may have rounded an integer."""
     column = get_path_column(messages, path)
     if set(map(type, column)) <= {str, int, bool, NoneType}:
         return column

@@ -1,4 +1,4 @@
-"""The id and the text of a review, which feedback carries too."""
+"""Reads the id and the text of a review, which feedback carries too."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ UNAVAILABLE = "__debezium_unavailable_value"  # stands for a long text that an u
 
 
 def review_key(review_id: Any) -> str:
-    """The id as we compare it: `7` and `"7"` are the same review. Raises Refused."""
+    """Returns the id as it is compared: `7` and `"7"` are the same review. Raises Refused."""
     if type(review_id) not in (str, int):
         raise Refused(Reason.INVALID_FIELD, "the id is neither a string nor a whole number")
     key = str(review_id)
@@ -19,7 +19,7 @@ def review_key(review_id: Any) -> str:
 
 
 def is_deletion(message: dict[str, Any]) -> bool:
-    """Whether this is Debezium's word that a row or a table is gone, with or without its envelope."""
+    """Returns whether this is a Debezium delete or truncate event, with or without its envelope."""
     change = message.get("payload", message)
     if not isinstance(change, dict):
         return change is None and "schema" in message

@@ -1,4 +1,4 @@
-"""A column of byte strings, held as places in one buffer."""
+"""Holds a column of byte strings as ranges of one buffer."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ def as_array(data: bytes) -> Bytes:
 
 @dataclass(frozen=True)
 class Spans:
-    """Row `i` is `data[starts[i]:ends[i]]`. The compiled loops rely on every span lying inside `data`.
+    """Holds row `i` as `data[starts[i]:ends[i]]`. The compiled loops rely on every span lying inside `data`.
 
     >>> words = Spans.of([b"good", b"bad"])
     >>> join(b"<", words[::-1], b">").tolist()
@@ -50,11 +50,11 @@ class Spans:
 
     @property
     def arrays(self) -> tuple[Bytes, Integers, Integers]:
-        """The arguments for a compiled loop, always of the same types, so that it is compiled once."""
+        """Returns the arguments for a compiled loop, always of the same types, so that it is compiled once."""
         return as_array(self.data), np.ascontiguousarray(self.starts), np.ascontiguousarray(self.ends)
 
     def only(self, wanted: NDArray[np.bool_]) -> Spans:
-        """The same rows, but empty where they are not wanted."""
+        """Returns the same rows, but empty where they are not wanted."""
         return Spans(self.data, self.starts, np.where(wanted, self.ends, self.starts))
 
     def tolist(self) -> list[bytes]:

@@ -1,1 +1,1 @@
-"""Work on files, without Kafka."""
+"""Holds what the commands do with files, without Kafka."""

@@ -1,1 +1,1 @@
-"""The worker process. Start reading at `worker.py`."""
+"""Runs the worker process. Start reading at `worker.py`."""

@@ -1,4 +1,4 @@
-"""Telling operators of dead letters, without flooding the log."""
+"""Reports dead letters to operators, without flooding the log."""
 
 import logging
 import math

@@ -1,4 +1,4 @@
-"""Logs: readable in a terminal, and one JSON object a line elsewhere."""
+"""Formats logs as text in a terminal, and as one JSON object a line elsewhere."""
 
 import logging
 import sys
@@ -25,7 +25,7 @@ def configure_logs(settings: Log) -> None:
 
 
 def _stack(record: logging.LogRecord) -> str:
-    """Where an error came from and its type, without its message, which could quote a review."""
+    """Returns an error's traceback and type, without its message, which could quote a review."""
     if not record.exc_info or not record.exc_info[0]:
         return ""
     kind, _, trace = record.exc_info

@@ -1,4 +1,4 @@
-"""Watching the cluster, since consumers say nothing in an outage."""
+"""Watches the cluster, since consumers report nothing in an outage."""
 
 import time
 
@@ -13,6 +13,8 @@ OUTAGE_SECONDS = 6
 
 
 class Monitor(Loop):
+    """Asks the cluster about the topics every few seconds, and stops the worker if the label log is replaced."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__()
         self._settings = settings
@@ -26,7 +28,7 @@ class Monitor(Loop):
 
     @property
     def problem(self) -> str | None:
-        """Why this replica cannot be doing its work, if the cluster is the cause."""
+        """Returns why this replica cannot be doing its work, if the cluster is the cause."""
         return "Kafka does not answer" if self.in_outage else self._missing
 
     def run(self) -> None:

@@ -1,4 +1,4 @@
-"""The HTTP side: /metrics, /healthz, /readyz and /status."""
+"""Serves /metrics, /healthz, /readyz and /status."""
 
 import socket
 import socketserver
@@ -31,7 +31,7 @@ class _Server(ThreadingHTTPServer):
         super().__init__((http.host, http.port), _Handler)
 
     def server_bind(self) -> None:
-        """HTTPServer's own would look the host up in DNS, which can take seconds."""
+        """Binds without the DNS lookup of HTTPServer's own method, which can take seconds."""
         socketserver.TCPServer.server_bind(self)
 
 
@@ -74,7 +74,7 @@ class _Handler(MetricsHandler):
 
 
 def _refresh_gauges(worker: HealthSource) -> None:
-    """These are read when asked for, so that they all describe one version."""
+    """Sets the model's gauges at each scrape, so that they all describe one version."""
     metrics.READY.set(worker.why_unready() is None)
     if model := worker.model_status():
         metrics.MODEL_VERSION.set(model["model_version"])
@@ -85,7 +85,7 @@ def _refresh_gauges(worker: HealthSource) -> None:
 
 @contextmanager
 def serve_probes(http: Http, worker: HealthSource) -> Iterator[int]:
-    """Serves in the background, and yields the port. Raises BadSettings if it cannot be had."""
+    """Serves in the background, and yields the port. Raises BadSettings if it cannot listen there."""
     try:
         server = _Server(http, worker)
     except OSError as error:

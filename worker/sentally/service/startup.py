@@ -1,4 +1,4 @@
-"""Holding the scorer back until the model is worth asking."""
+"""Holds the scorer back until the model has caught up."""
 
 from sentally.kafka.admin import Cluster, open_cluster
 from sentally.labellog.served import ServedModel

@@ -1,4 +1,4 @@
-"""A thread that keeps one job going through failures."""
+"""Keeps one job running in a thread through failures."""
 
 import gc
 import logging
@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 
 STALL_SECONDS = 120  # longer than all the timeouts that one step can run into
 MIN_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS = 0.1, 5.0
-STABLE_RUN_SECONDS = 30  # a session that lasts this long has left earlier failures behind
-MAX_FAULTS_IN_A_ROW = 3
+STABLE_RUN_SECONDS = 30  # a run that lasts this long resets the backoff
+MAX_BUGS_IN_A_ROW = 3
 REFUSED_JOINS: dict[type[Exception], str] = {
     InvalidSessionTimeoutError: "kafka.session_timeout_seconds is outside the range that the broker allows "
     "(group.min.session.timeout.ms, 6 s by default, to group.max.session.timeout.ms)",
@@ -26,9 +26,9 @@ REFUSED_JOINS: dict[type[Exception], str] = {
 
 
 class Loop(ABC):
-    """Runs `run` in a thread, and runs it again after a failure that may pass.
+    """Calls `run` in a thread, and calls it again after a transient failure.
 
-    A failure that will not pass ends the thread, and is left in `fatal` for the worker to raise.
+    A permanent failure ends the thread, and is left in `fatal` for the worker to raise.
     """
 
     def __init__(self) -> None:
@@ -44,7 +44,7 @@ class Loop(ABC):
         """Builds its own clients, works `while self.running()`, and leaves nothing open when it returns or raises."""
 
     def running(self) -> bool:
-        """Whether to go on. Asking is also the sign of life that /healthz looks for."""
+        """Returns whether to go on. Each call is also the heartbeat that /healthz looks for."""
         self._last_heartbeat = time.monotonic()
         return not self.stopping.is_set()
 
@@ -57,13 +57,13 @@ class Loop(ABC):
         self._thread.start()
 
     def join(self, seconds: float) -> bool:
-        """Waits for the thread to end, and says whether it has."""
+        """Waits for the thread to end, and returns whether it has."""
         if self._thread.is_alive():
             self._thread.join(seconds)
         return not self._thread.is_alive()
 
     def _supervise(self) -> None:
-        backoff, faults = MIN_BACKOFF_SECONDS, 0
+        backoff, bugs = MIN_BACKOFF_SECONDS, 0
         while self.running() and not self.fatal:
             began = time.monotonic()
             try:
@@ -71,16 +71,16 @@ class Loop(ABC):
                 continue
             except Exception as error:
                 if time.monotonic() - began > STABLE_RUN_SECONDS:
-                    backoff, faults = MIN_BACKOFF_SECONDS, 0
-                faults += self._handle_failure(error)
-                if faults == MAX_FAULTS_IN_A_ROW:
+                    backoff, bugs = MIN_BACKOFF_SECONDS, 0
+                bugs += self._handle_failure(error)
+                if bugs == MAX_BUGS_IN_A_ROW:
                     self.fatal = SentallyError(f"the {self.name} keeps failing with {type(error).__name__}")
-            gc.collect()  # the client leaves each refused socket open in a reference cycle, and full sweeps are rare
+            gc.collect()  # the client leaves each refused socket open in a cycle, and full collections are rare
             self.stopping.wait(backoff)
             backoff = min(2 * backoff, MAX_BACKOFF_SECONDS)
 
     def _handle_failure(self, error: Exception) -> bool:
-        """Records a failure, and says whether it is a fault in our own code."""
+        """Records a failure, and returns whether it is a bug in our own code."""
         self._failures.inc()
         if isinstance(error, AuthorizationError):
             self.fatal = NoPermission.to("use", f"what the {self.name} needs ({error})")

@@ -1,4 +1,4 @@
-"""The worker: its loops, in the order in which they start and stop."""
+"""Starts, watches and stops the worker's loops."""
 
 import logging
 import threading
@@ -44,6 +44,8 @@ def run_worker(settings: Settings, stop: threading.Event) -> None:
 
 
 class Worker:
+    """Owns the loops of one replica, and answers the probes about them."""
+
     def __init__(self, settings: Settings, folder: StateFolder) -> None:
         self._settings = settings
         self._recipe = settings.model.fingerprint()
@@ -61,7 +63,10 @@ class Worker:
         return [loop for loop in (self._scorer, self._startup, self._learner, self._monitor, self._follower) if loop]
 
     def start(self) -> None:
-        """Refuses a cluster that does not answer or is not fit. Later outages are waited out."""
+        """Checks the cluster and starts the loops.
+
+        Raises SentallyError if the cluster does not answer or is wrongly set up. Later outages are waited out.
+        """
         with open_cluster(self._settings.kafka) as cluster:
             topics.create_outputs(cluster, self._settings.topics)
             topics.check(cluster, self._settings.topics)
@@ -69,6 +74,7 @@ class Worker:
             loop.start()
 
     def watch(self, stop: threading.Event) -> None:
+        """Blocks until `stop` is set, and starts the scorer once the model is ready. Raises a loop's fatal error."""
         while not stop.wait(WATCH_SECONDS):
             for loop in self._loops:
                 if loop.fatal:
@@ -79,7 +85,7 @@ class Worker:
                 log.info("scoring %s", self._settings.topics.reviews)
 
     def stop(self) -> None:
-        """The follower goes last, since the learner's last step waits for it."""
+        """Stops the loops. The follower goes last, since the learner's last step waits for it."""
         began = time.monotonic()
         *draining, monitor, follower = self._loops
         for loop in draining:
@@ -109,7 +115,7 @@ class Worker:
         return None if self._follower.replica else "scoring with a stale model, until the label log can be applied"
 
     def model_status(self) -> dict[str, Any] | None:
-        """None until the follower has first caught up."""
+        """Returns the model's part of /status, or None until the follower has first caught up."""
         if not self._follower.served:
             return None
         with self._follower.served.reading() as (model, model_version):
@@ -124,7 +130,7 @@ class Worker:
 
 
 def _initialize_metrics(settings: Settings) -> None:
-    """Prometheus sees no increase in a series that starts at one."""
+    """Creates the series at zero. Prometheus sees no increase in a series that starts at one."""
     labels, inputs = settings.model.labels, (settings.topics.reviews, settings.topics.feedback)
     for counter, values in (
         (metrics.FEEDBACK, [Outcome]),

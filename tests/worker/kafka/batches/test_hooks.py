@@ -1,4 +1,4 @@
-"""On real Kafka: we read what the stock consumer reads, and both clients read what we write."""
+"""Tests on real Kafka that we read what the stock consumer reads, and that both clients read what we write."""
 
 import random
 import time
@@ -161,7 +161,7 @@ def test_a_batch_that_the_broker_makes_us_split_is_acknowledged_only_when_all_of
 
 
 def take(fetcher, data, position=0):
-    """What a poll would give for these bytes, which no broker can be made to send, and the next position."""
+    """Returns what a poll would give for these bytes, which no broker can be made to send, and the next position."""
     fetched = fetcher.PartitionRecords(position, PARTITION, MemoryRecords(data))
     return fetched.take(), fetched.next_fetch_offset
 
@@ -173,10 +173,10 @@ def fetcher():
     return consumer._fetcher
 
 
-def test_a_damaged_batch_is_fetched_again_before_it_is_given_up(fetcher):
-    damaged = batch(0, [(None, b"a"), (None, b"b")])[:-2] + b"x\0"
-    assert take(fetcher, damaged) == ([], 0)
-    [given_up], position = take(fetcher, damaged)
+def test_a_corrupt_batch_is_fetched_again_before_it_is_given_up(fetcher):
+    corrupted = batch(0, [(None, b"a"), (None, b"b")])[:-2] + b"x\0"
+    assert take(fetcher, corrupted) == ([], 0)
+    [given_up], position = take(fetcher, corrupted)
     assert (given_up.raw_fetch.is_corrupt, position) == (True, 2)
 
 

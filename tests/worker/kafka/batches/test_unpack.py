@@ -62,12 +62,12 @@ def test_a_wrong_checksum_ends_the_fetch_before_its_batch():
 
 
 @pytest.mark.parametrize(
-    ("damage_at", "followed", "next_offset"),
+    ("corrupt_at", "followed", "next_offset"),
     [(80, False, 6), (16, False, 6), (24, True, 6), (24, False, 4)],
     ids=["a record", "the format version", "the last offset", "the last offset of the last batch"],
 )
-def test_a_damaged_first_batch_is_reported_and_no_sound_offset_is_passed(damage_at, followed, next_offset):
-    data = flipped(batch(3, THREE), damage_at) + (batch(6, THREE) if followed else b"")
+def test_a_corrupt_first_batch_is_reported_and_no_valid_offset_is_passed(corrupt_at, followed, next_offset):
+    data = flipped(batch(3, THREE), corrupt_at) + (batch(6, THREE) if followed else b"")
     assert faults(chunks_of(data, position=3)) == [(3, next_offset, CORRUPT)]
 
 
@@ -90,7 +90,7 @@ def test_a_batch_that_decompresses_past_the_cap_is_reported_in_bounded_memory(co
 
 
 def test_fuzzed_bytes_never_lead_out_of_bounds(tmp_path):
-    """In a process of its own, as numba reads the setting once, and would cache the checked loops."""
+    """Runs in a process of its own, as numba reads the setting once, and would cache the checked loops."""
     tests = Path(__file__).parents[3]
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(tests)}
     done = subprocess.run(

@@ -24,7 +24,7 @@ def labelled(tmp_path):
 
 
 def meanings(path, labels=None, **options):
-    """The label of each row, or None for one that was skipped."""
+    """Returns the label of each row, or None for one that was skipped."""
     with read_labelled([path], FileOptions(**options), labels) as files:
         found = {text: label for chunk in files.chunks() for text, label in zip(*chunk[1:3], strict=True)}
         return [found.get(str(at)) for at in range(len(files) + files.summaries[0].skipped.total())]
@@ -93,7 +93,7 @@ def test_fixed_labels_take_what_folds_onto_them(labelled):
         ({NEG: 3}, (NEG, POS)),
     ],
 )
-def test_labels_come_from_the_file_but_a_slip_is_no_class(labelled, counts, labels):
+def test_labels_come_from_the_file_but_a_typo_is_no_class(labelled, counts, labels):
     with read_labelled([labelled(Counter(counts).elements())], FileOptions()) as files:
         assert files.labels == labels
 
@@ -122,7 +122,7 @@ def test_ids_count_only_when_their_column_is_named(labelled):
 
 
 @pytest.mark.parametrize("memory", [spool.MEMORY_BYTES, 200_000], ids=["in memory", "spilled"])
-def test_a_sorted_file_comes_out_whole_mixed_and_the_same_each_time(labelled, monkeypatch, memory):
+def test_a_sorted_file_comes_out_whole_shuffled_and_the_same_each_time(labelled, monkeypatch, memory):
     monkeypatch.setattr(spool, "MEMORY_BYTES", memory)
     monkeypatch.setattr(spool, "CHUNK_BYTES", 50_000)
     path = labelled([NEG] * 3000 + [POS] * 3000)
@@ -133,10 +133,10 @@ def test_a_sorted_file_comes_out_whole_mixed_and_the_same_each_time(labelled, mo
         assert first == second
         return first
 
-    mixed = order(0)
-    assert sorted(mixed) == order(None) == list(range(6000))
-    assert mixed == order(0) != order(1)
-    assert all(70 < sum(at < 3000 for at in mixed[start : start + 200]) < 130 for start in range(0, 6000, 200))
+    shuffled = order(0)
+    assert sorted(shuffled) == order(None) == list(range(6000))
+    assert shuffled == order(0) != order(1)
+    assert all(70 < sum(at < 3000 for at in shuffled[start : start + 200]) < 130 for start in range(0, 6000, 200))
 
 
 @pytest.mark.parametrize("form", ["jsonl", "json", "csv"])

@@ -17,7 +17,7 @@ GOOD, BAD = "positive", "negative"
 
 
 class Learner:
-    """The learner's parts around a list that stands for the log."""
+    """Runs the learner's parts, with a list in place of the log."""
 
     def __init__(self):
         self.model, self.replica, self.log = Model(spellings=False), empty_replica(), []
@@ -49,10 +49,10 @@ def test_late_repeated_and_scattered_feedback_ends_as_a_dictionary_would(seed):
         for _ in range(200)
     ]  # fmt: skip
     arrivals = [it._replace(partition=rng.randrange(3), offset=n) for n, it in enumerate(rng.choices(sent, k=400))]
-    learner, rest, verdicts = Learner(), arrivals, Counter()
+    learner, rest, reported = Learner(), arrivals, Counter()
     while rest:
         size = rng.choice([1, 2, 60])
-        verdicts.update((it.id, it.reported) for it in learner.take(*rest[:size]).first_predictions)
+        reported.update((it.id, it.reported) for it in learner.take(*rest[:size]).first_predictions)
         rest = rest[size:]
 
     in_order = sorted(arrivals, key=lambda it: (it.labeled_at, it.partition, it.offset))
@@ -61,7 +61,7 @@ def test_late_repeated_and_scattered_feedback_ends_as_a_dictionary_would(seed):
     live = filter(None, map(newest_live, learner.replica.store.reviews()))
     assert {it.id: (it.label, it.text) for it in live} == expected
     assert learner.model.label_counts == dict.fromkeys([GOOD, BAD], 0) | Counter(it for it, _ in expected.values())
-    assert set(verdicts.values()) == {1}
+    assert set(reported.values()) == {1}
 
     last_of_key = {record.key: record for record in learner.log}
     from_compacted = empty_replica()
@@ -108,7 +108,7 @@ def test_a_restored_record_beats_its_own_feedback_read_again_from_another_partit
 def test_only_audit_labels_move_the_calibration():
     def corrections(audit):
         learner = trained_learner()
-        for n in range(4):  # confident verdicts, of which half are wrong
+        for n in range(4):  # confident predictions, of which half are wrong
             texts = [(f"c{n}-{m}", GOOD if m % 2 else BAD, "lovely" if m % 4 < 2 else "horrid") for m in range(40)]
             learner.take(*(draft(*text, audit=audit) for text in texts))
         learner.take()

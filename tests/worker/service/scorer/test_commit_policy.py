@@ -6,7 +6,7 @@ CHUNK = 100_000
 
 
 def commit_times(policy, bytes_per_second, commits):
-    """How long each commit waits, behind a broker that takes only so much."""
+    """Returns how long each commit waits, behind a broker that takes only so much."""
     times = []
     for _ in range(commits):
         sent = CHUNK

@@ -1,4 +1,4 @@
-"""Scorers in threads, on real Kafka."""
+"""Tests scorers in threads, on real Kafka."""
 
 import threading
 import time
@@ -241,7 +241,7 @@ def test_reviews_lost_to_retention_are_logged_and_counted_once_even_if_the_group
     assert "5 records" in caplog.text
 
 
-def test_a_batch_damaged_on_the_brokers_disk_becomes_a_dead_letter_and_scoring_goes_on(tmp_path):
+def test_a_batch_corrupted_on_the_brokers_disk_becomes_a_dead_letter_and_scoring_goes_on(tmp_path):
     with LocalBroker(tmp_path / "kafka") as broker, Deployment(broker.address, tmp_path, partitions=1) as deployment:
         create_outputs(deployment.cluster, deployment.topics)
         for first in (0, 10, 20):

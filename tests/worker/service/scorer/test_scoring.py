@@ -1,4 +1,4 @@
-"""From the bytes of records to the bytes of their answers. Every answer is checked against its JSON Schema."""
+"""Tests scoring from the bytes of records to the bytes of their answers, which must fit their JSON Schemas."""
 
 import json
 import random
@@ -47,7 +47,7 @@ def score_batch(data, model=MODEL, **sections):
 
 
 def score(*records, **options):
-    """Each record is a value or (key, value), and a dict is sent as JSON."""
+    """Scores records. Each record is a value or (key, value), and a dict is sent as JSON."""
     pairs = [record if isinstance(record, tuple) else (None, record) for record in records]
     return score_batch(
         batch(0, [(k, json.dumps(v).encode() if isinstance(v, dict) else v) for k, v in pairs]), **options
@@ -173,10 +173,10 @@ def test_a_dead_letter_that_had_to_cut_the_original_says_so():
     assert (letter["cut"], letter["original"], original_review(letter)) == (True, "x" * 100_000, None)
 
 
-def test_a_damaged_batch_gets_one_dead_letter_for_all_its_offsets(caplog):
+def test_a_corrupt_batch_gets_one_dead_letter_for_all_its_offsets(caplog):
     [letter] = score_batch(batch(0, [(None, b'{"text": "fine"}')] * 5).replace(b"fine", b"fire")).letters
     assert (letter["reason"], letter["offset"], letter["last_offset"]) == ("corrupt_batch", 0, 4)
-    assert "offsets 0 to 4 are in a batch that is damaged" in caplog.text
+    assert "offsets 0 to 4 are in a batch that is corrupt" in caplog.text
 
 
 @pytest.mark.parametrize(

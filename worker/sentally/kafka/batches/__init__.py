@@ -1,1 +1,1 @@
-"""Reading and writing records by the thousand, as columns, where kafka-python would make an object of each."""
+"""Reads and writes records by the thousand, as columns, where kafka-python would make an object of each."""

@@ -1,4 +1,4 @@
-"""Decompressing batches a few at a time, and none past a cap."""
+"""Decompresses batches a few at a time, and none past the size limit."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -18,7 +18,7 @@ _XERIAL_MAGIC, _XERIAL_HEADER_BYTES = b"\x82SNAPPY\x00", 16
 
 
 class _Oversized(Exception):
-    """A batch says that it holds more than there is room for."""
+    """A batch decompresses to more than the size limit."""
 
 
 def decompressed(data: bytes, batches: NDArray[Any]) -> Iterator[tuple[bytes, NDArray[Any]]]:
@@ -43,12 +43,12 @@ def decompressed(data: bytes, batches: NDArray[Any]) -> Iterator[tuple[bytes, ND
 
 
 def decompressed_size(codec: int, payload: memoryview) -> tuple[int, int]:
-    """A batch's decompressed size, and its fault if it has one."""
+    """Returns a batch's decompressed size, and its fault if it has one."""
     return _decompress(codec, payload, np.empty(MAX_BATCH_BYTES, np.uint8).data)
 
 
 def _decompress(codec: int, payload: memoryview, out: memoryview) -> tuple[int, int]:
-    """The number of bytes written, and the fault if there is one."""
+    """Decompresses into `out`, and returns the number of bytes written and the fault if there is one."""
     if codec >= len(_CODECS):
         return 0, CORRUPT
     try:
@@ -67,7 +67,7 @@ def _plain(payload: memoryview, out: memoryview) -> int:
 
 
 def _gzip(payload: memoryview, out: memoryview) -> int:
-    """Intel's decoder is more than twice as fast as cramjam's or zlib's."""
+    """Decompresses with Intel's decoder, which is more than twice as fast as cramjam's or zlib's."""
     written, rest = 0, bytes(payload)
     stream = isal_zlib.decompressobj(wbits=16 + isal_zlib.MAX_WBITS)
     while not stream.eof:
@@ -88,7 +88,7 @@ def _snappy(payload: memoryview, out: memoryview) -> int:
 
 
 def _snappy_blocks(payload: memoryview) -> Iterator[memoryview]:
-    """Java's clients write a header and then sized blocks. librdkafka writes one bare block."""
+    """Yields the raw blocks. Java's clients write a header and then sized blocks. librdkafka writes one bare block."""
     if payload[: len(_XERIAL_MAGIC)] != _XERIAL_MAGIC:
         yield payload
         return

@@ -1,4 +1,4 @@
-"""Compiled loops that find the batches in a fetch, and the records in the batches.
+"""Finds the batches in a fetch, and the records in the batches, with compiled loops.
 
 No number read from the bytes is trusted before it has been checked against the bounds.
 """
@@ -31,21 +31,21 @@ from sentally_model.compiled import i64, kernel, step, u64
 
 
 def find_batches(data: bytes) -> Table:
-    """The headers of the whole batches at the start of `data`."""
+    """Returns the headers of the whole batches at the start of `data`."""
     batches = np.zeros(_count_batches(as_array(data)), BATCH)
     _read_headers(as_array(data), batches)
     return batches
 
 
 def find_records(data: bytes, batches: Table) -> Table:
-    """The wanted records of uncompressed batches. A batch that cannot be read whole gives one row with a fault."""
+    """Returns the wanted records of uncompressed batches. An unreadable batch gives one row with a fault."""
     rows = np.empty(_count_rows(batches), RECORD)
     return rows[: _read_batches(as_array(data), batches, rows)]
 
 
 @step
 def _integer(data: Bytes, at: int, size: int) -> int:
-    """A signed big-endian integer."""
+    """Returns a signed big-endian integer."""
     value: int = i64(np.int8(data[at]))
     for i in range(1, size):
         value = value << 8 | i64(data[u64(at + i)])
@@ -54,7 +54,7 @@ def _integer(data: Bytes, at: int, size: int) -> int:
 
 @step
 def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """A zigzag integer and the place after it, which is past `end` if the integer does not end in time."""
+    """Returns a zigzag integer and the position after it, which is past `end` if the integer does not end in time."""
     bits, shift = u64(0), u64(0)
     while at < end and shift < u64(64):
         byte = u64(data[u64(at)])
@@ -68,14 +68,14 @@ def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
 
 @step
 def _nullable_bytes(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
-    """The start and size of a key or value, and the place after it, which is past `end` if it does not fit."""
+    """Returns the start and size of a key or value, and the position after it, past `end` if it does not fit."""
     size, start = _varint(data, at, end)
     return start, size, start + max(size, 0) if NULL <= size <= end - start else end + 1
 
 
 @step
 def _batch_end(data: Bytes, at: int) -> int:
-    """Where the batch at `at` ends, or 0 if there is no whole one: brokers cut a fetch at any byte."""
+    """Returns where the batch at `at` ends, or 0 if there is no whole one: brokers cut a fetch at any byte."""
     if at + HEADER_BYTES > len(data):
         return 0
     end = at + LEADER_EPOCH + _integer(data, at + LENGTH, 4)
@@ -155,7 +155,7 @@ def _read_batch(data: Bytes, batch: Any, rows: Table, filled: int) -> int:
 
 @step
 def _read_record(data: Bytes, at: int, batch: Any, row: Any) -> int:
-    """Fills the row, and returns where the record ends, or NULL if it is malformed. Headers are passed over."""
+    """Fills the row, and returns where the record ends, or NULL if it is malformed. Headers are skipped."""
     start, size, end = _nullable_bytes(data, at, batch.end)
     if size < 0 or end > batch.end:
         return NULL

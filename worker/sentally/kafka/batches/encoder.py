@@ -1,4 +1,4 @@
-"""Writing keys and values as the records of Kafka batches, one partition after another."""
+"""Encodes keys and values as the records of Kafka batches, one partition after another."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,7 +16,7 @@ Column = tuple[Bytes, Integers, Integers]
 
 
 class Encoded(NamedTuple):
-    """The records of one batch, without its header. They all carry the batch's timestamp."""
+    """Holds the records of one batch, without its header. They all carry the batch's timestamp."""
 
     partition: int
     records: int
@@ -66,7 +66,7 @@ def _varint_size(number: int) -> int:
 
 @step
 def _write_varint(out: Bytes, at: int, number: int) -> int:
-    """Writes a number that is not negative in zigzag form, and returns the place after it."""
+    """Writes a non-negative number in zigzag form, and returns the position after it."""
     bits = number << 1
     while bits >= 0x80:
         out[u64(at)] = bits & 0x7F | 0x80

@@ -1,4 +1,4 @@
-"""What to read of one partition's fetch, and where the next fetch starts, decided from the batches' headers."""
+"""Decides from the batches' headers what to read of one partition's fetch, and where the next fetch starts."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -27,7 +27,9 @@ class Fetch:
 
 
 def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> Fetch:
-    """`aborted` has the producer id and first offset of each aborted transaction, as the broker lists them.
+    """Returns the batches to read from `position` on.
+
+    `aborted` has the producer id and first offset of each aborted transaction, as the broker lists them.
 
     The plan ends before a batch with a wrong checksum, so that this batch is the first of the next fetch.
     """
@@ -53,7 +55,10 @@ def _count_intact(data: bytes, batches: Table) -> int:
 
 
 def _in_aborted_transaction(batches: Table, aborted: Sequence[tuple[int, int]]) -> Iterator[bool]:
-    """A transaction holds its producer's batches from its first offset up to the marker that ends it."""
+    """Yields whether each batch was aborted.
+
+    A transaction holds its producer's batches from its first offset up to the marker that ends it.
+    """
     ahead, aborting = sorted(aborted, key=lambda transaction: -transaction[1]), set()
     for producer_id, next_offset, attributes in batches[["producer_id", "next_offset", "attributes"]].tolist():
         while ahead and ahead[-1][1] < next_offset:
@@ -64,7 +69,7 @@ def _in_aborted_transaction(batches: Table, aborted: Sequence[tuple[int, int]]) 
 
 
 def _corrupt_fetch(partition: TopicPartition, position: int, found: Table) -> Fetch:
-    """A plan that reports the first batch, and passes no offset that may belong to a sound one."""
+    """Returns a plan that reports the first batch as corrupt, and skips no offset that may belong to a valid one."""
     next_offset = position + 1
     if len(found) and found[0]["next_offset"] == found[0]["base_offset"] + found[0]["records"]:
         next_offset = max(next_offset, int(found[0]["next_offset"]))  # two fields that agree are both intact

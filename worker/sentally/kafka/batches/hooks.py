@@ -66,7 +66,7 @@ def prefetch(consumer: Any) -> None:
 
 
 class BatchFuture:
-    """The outcome of one batch, which the client splits if the broker finds it too large."""
+    """Tracks the outcome of one batch, which the client splits if the broker finds it too large."""
 
     def __init__(self, batch: Any) -> None:
         self._result, self._records = batch.produce_future, batch.record_count
@@ -82,7 +82,7 @@ class BatchFuture:
             future.get(None if deadline is None else max(deadline - time.monotonic(), 0))
         return self._answered_at or time.time()
 
-    # These two stand in for the batch's list of futures, which only a split reads.
+    # These two replace the batch's list of futures, which only a split reads.
     def __len__(self) -> int:
         return len(self._futures)
 

@@ -1,4 +1,4 @@
-"""Kafka's record batch, version 2, and the tables that we read it into.
+"""Describes Kafka's record batch, version 2, and the table that its headers are read into.
 
 https://kafka.apache.org/documentation/#recordbatch
 """

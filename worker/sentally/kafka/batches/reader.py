@@ -1,4 +1,4 @@
-"""A consumer that gives its records as columns."""
+"""Polls a consumer for records as columns."""
 
 from collections.abc import Iterator
 from itertools import groupby

@@ -1,4 +1,4 @@
-"""Records as columns, a chunk at a time."""
+"""Unpacks fetches into columns of records, a chunk at a time."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ from sentally.messages.spans import Spans
 
 
 def unpack(fetches: Sequence[Fetch], max_records: int = CHUNK_RECORDS) -> Iterator[Records]:
-    """The records of one or more fetches from one topic. The last chunk, which may be empty, reaches their ends."""
+    """Yields the records of one or more fetches from one topic. The last chunk, perhaps empty, carries their ends."""
     topic = fetches[0].partition.topic
     chunks = (
         chunk
@@ -37,7 +37,7 @@ def next_offsets(records: Records) -> dict[TopicPartition, int]:
 
 
 def _merged(fetches: Sequence[Fetch]) -> tuple[bytes, Table]:
-    """Many partitions with a few records each are then scored in one go."""
+    """Joins fetches into one buffer, so that many partitions with a few records each are scored together."""
     batches = np.frombuffer(bytearray().join(fetch.batches.data for fetch in fetches), BATCH)
     whole = Spans.of([fetch.data for fetch in fetches])
     shifts = whole.starts.repeat([len(fetch.batches) for fetch in fetches])

@@ -1,4 +1,4 @@
-"""Sending columns of keys and values through a producer."""
+"""Sends columns of keys and values through a producer."""
 
 from kafka import KafkaProducer
 

@@ -13,7 +13,7 @@ csv.field_size_limit(MAX_ROW_CHARACTERS)
 
 
 def split_cells(lines: Iterable[str], separator: str, name: str, first_line: int = 1, width: int = 2) -> Cells:
-    """Raises `BadFile` for quotes that could have swallowed other rows."""
+    """Yields each row's line number and cells. Raises BadFile for quotes that could have swallowed other rows."""
     if separator == "\t":
         return _tab_separated(iter(lines), first_line, max(1, width - 1))
     return _quoted(lines, separator, name, first_line)
@@ -34,7 +34,10 @@ def _quoted(lines: Iterable[str], separator: str, name: str, first_line: int) ->
 
 
 def _tab_separated(lines: Iterator[str], number: int, tabs_in_a_row: int) -> Cells:
-    """Spreadsheets quote cells in TSV and most corpora do not, so a quote counts only if it encloses a cell."""
+    """Splits TSV.
+
+    Spreadsheets quote cells in TSV and most corpora do not, so a quote counts only if it encloses a cell.
+    """
     put_back: deque[str] = deque()
 
     def take() -> str:

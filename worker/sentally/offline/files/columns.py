@@ -23,7 +23,7 @@ _MAX_NAMES_SHOWN = 40
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions in a list of names. None is a column that the file lacks or that is not wanted."""
+    """Holds positions in a list of names. None is a column that the file lacks or that is not wanted."""
 
     text: int | None
     title: int | None
@@ -31,7 +31,7 @@ class Columns:
     id: int | None
 
     def missing(self, options: FileOptions, labelled: bool) -> str | None:
-        """The first role that is needed, or that the user named, and was not found."""
+        """Returns the first role that is needed, or that the user named, and was not found."""
         for role, position in vars(self).items():
             needed = role == "text" or (role == "label" and labelled) or options.column(role)
             if needed and position is None:
@@ -43,7 +43,7 @@ class Columns:
 
 
 def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
-    """Each role takes the column that the user named, by name or number, else one with a usual name."""
+    """Returns each role's column: the one that the user gave by name or number, else one with a usual name."""
     folded = [_fold_name(name) for name in names]
     chosen = {role: _locate(choice, names, folded) for role in USUAL_NAMES if (choice := options.column(role))}
     free = {name: at for at, name in enumerate(folded) if at not in chosen.values()}
@@ -56,7 +56,7 @@ def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
 
 
 def refuse_duplicate_columns(names: Sequence[str], columns: Columns, options: FileOptions, file: str) -> None:
-    """Two columns of one name could each be the one that is meant."""
+    """Raises BadFile if a chosen column shares its name with another, since either could be meant."""
     folded = [_fold_name(name) for name in names]
     for role, at in vars(columns).items():
         if at is not None and folded.count(folded[at]) > 1 and not (options.column(role) or "").isdecimal():
@@ -64,7 +64,7 @@ def refuse_duplicate_columns(names: Sequence[str], columns: Columns, options: Fi
 
 
 def no_such_column(role: str, names: Sequence[str], options: FileOptions, file: str) -> BadFile:
-    """The error for a missing column, with the names that are there."""
+    """Returns the error for a missing column, with the names that are there."""
     shown = ", ".join(repr(name[:30]) for name in names[:_MAX_NAMES_SHOWN]) or "none"
     more = ", …" if len(names) > _MAX_NAMES_SHOWN else ""
     wanted = f"column {choice!r}" if (choice := options.column(role)) else f"{role} column"

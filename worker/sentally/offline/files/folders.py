@@ -11,7 +11,7 @@ _LABEL_FOLDERS = ("pos", "neg", "positive", "negative")
 
 
 def read_folder(folder: Path, encoding: str) -> Rows:
-    """A review's id is its path inside the folder."""
+    """Opens a folder of reviews. A review's id is its path inside the folder."""
     try:
         subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
         files = {subfolder.name: names for subfolder in subfolders if (names := _text_files(subfolder))}

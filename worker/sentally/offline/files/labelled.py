@@ -1,4 +1,4 @@
-"""Labelled files as examples to learn from: read once, checked, and then served in a well-mixed order."""
+"""Reads and checks labelled files once, and then serves their examples in a shuffled order."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +20,7 @@ _ROWS_BETWEEN_REPORTS = 1000
 
 
 class Chunk(NamedTuple):
-    """Columns of equal length. An id is None unless the user named the id column."""
+    """Holds columns of equal length. An id is None unless the user named the id column."""
 
     ids: list[str | int | None]
     texts: list[str]
@@ -30,7 +30,7 @@ class Chunk(NamedTuple):
 
 @dataclass
 class FileSummary:
-    """What became of one file's rows."""
+    """Counts what became of one file's rows."""
 
     name: str
     layout: str
@@ -45,7 +45,7 @@ class FileSummary:
         self.first_skipped[reason] = min(number, self.first_skipped.get(reason, number))
 
     def lines(self) -> list[str]:
-        """For a person to read. They hold text from the file, so print them through `terminal.printable`."""
+        """Returns the summary for a person. It holds text from the file, so print it through `terminal.printable`."""
         used, skipped = self.used.total(), self.skipped.total()
         lines = [f"{self.name}: {used + skipped:,} rows read, {used:,} used, {skipped:,} skipped ({self.layout})"]
         for label in in_order(self.used):
@@ -54,12 +54,12 @@ class FileSummary:
         return lines + [f"  skipped {reason}" for reason in self.reasons()] + [f"  {hint}" for hint in self.hints()]
 
     def hints(self) -> list[str]:
-        """What the user can do about the skipped rows."""
+        """Returns what the user can do about the skipped rows."""
         has_unknown = any(reason.startswith("unknown label") for reason in self.skipped)
         return ["--label-map VALUE=LABEL says what a value means."] if has_unknown else []
 
     def reasons(self) -> list[str]:
-        """The commonest reasons for skipping rows, each with its count and first place."""
+        """Returns the commonest reasons for skipping rows, each with its count and its first row."""
         shown = self.skipped.most_common(_MAX_REASONS_SHOWN)
         lines = [f"{rows:,}, first at {self.unit} {self.first_skipped[reason]}: {reason}" for reason, rows in shown]
         others = self.skipped.total() - sum(rows for _, rows in shown)
@@ -67,7 +67,7 @@ class FileSummary:
 
 
 class LabelledFiles:
-    """What `read_labelled` found. Use it in a `with` block, which removes its temporary file."""
+    """Holds what `read_labelled` found. Use it in a `with` block, which removes its temporary file."""
 
     def __init__(self, options: FileOptions, labels: Sequence[str] | None, seed: int | None) -> None:
         self.summaries: list[FileSummary] = []
@@ -78,12 +78,12 @@ class LabelledFiles:
 
     @property
     def counts(self) -> Counter[str]:
-        """The number of examples of each label."""
+        """Returns the number of examples of each label."""
         return sum((summary.used for summary in self.summaries), Counter[str]())
 
     @property
     def labels(self) -> tuple[str, ...]:
-        """The caller's labels, else those found. A file of one sentiment implies the other."""
+        """Returns the caller's labels, else those found. A file of one sentiment implies the other."""
         found = set(self.counts)
         return tuple(self._fixed_labels or in_order(found | {NEGATIVE, POSITIVE} if found <= {*SENTIMENTS} else found))
 
@@ -99,7 +99,7 @@ class LabelledFiles:
                 yield Chunk(list(ids), list(texts), [meanings[code] for code in codes], list(numbers))
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
-        """The texts and labels of the chunks. This method is what the model's evaluation calls `Examples`."""
+        """Yields the texts and labels of the chunks. This method is what the model's evaluation calls `Examples`."""
         return ((chunk.texts, chunk.labels) for chunk in self.chunks())
 
     def close(self) -> None:
@@ -158,7 +158,7 @@ class LabelledFiles:
 
 @dataclass(slots=True)
 class _Value:
-    """One raw label of one file."""
+    """Counts one raw label of one file."""
 
     code: int
     first: int
@@ -189,7 +189,7 @@ def read_labelled(
 
 
 def in_order(labels: "set[str] | Counter[str]") -> list[str]:
-    """Sentiments from the most negative to the most positive, and then any other labels by name."""
+    """Returns sentiments from the most negative to the most positive, and then any other labels by name."""
     sentiments = {label for label in labels if label in SENTIMENTS or usual_leaning(label)}
     return sorted(sorted(sentiments), key=usual_leaning) + sorted(set(labels) - sentiments)
 

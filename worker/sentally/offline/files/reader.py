@@ -1,4 +1,4 @@
-"""Tells a file's format from its first lines and its name, and opens it."""
+"""Detects a file's format from its first lines and its name, and opens it."""
 
 import re
 from collections.abc import Iterator
@@ -66,7 +66,10 @@ def _is_json_lines(head: list[str]) -> bool:
 
 
 def _detect_table(head: list[str], name: str, options: FileOptions) -> Table | None:
-    """Plain reviews have commas too, so without a telling file name it takes even rows, and a header or tabs."""
+    """Returns the layout if the file is clearly a table, else None.
+
+    Plain reviews have commas too, so a table needs rows of equal width, and a header or tabs.
+    """
     with suppress(BadFile):
         table = find_table(head, name, options, labelled=False)
         if len(table.names) > 1 and table.fits(head) and (table.header_line or table.separator == "\t"):

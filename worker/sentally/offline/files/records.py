@@ -97,14 +97,17 @@ def read_records(records: Records, unit: str, name: str, options: FileOptions, l
 
 
 def _key(role: str, at: int | None, names: list[str], options: FileOptions) -> str | None:
-    """An optional key may first turn up after the sample, so its plainest name is looked for anyway."""
+    """Returns the key to read for a role.
+
+    An optional key may first appear after the sample, so the default is the role's own name.
+    """
     if at is not None:
         return names[at]
     return role if options.column(role) is None else None
 
 
 def _flat(record: Any, prefix: str = "", depth: int = 8) -> dict[Any, Any]:
-    """A record's values by their dotted paths. A bare string is a record with only a text."""
+    """Returns a record's values by their dotted paths. A bare string is a record with only a text."""
     if not isinstance(record, dict):
         return {"text": record} if isinstance(record, str) else {}
     flat = {}

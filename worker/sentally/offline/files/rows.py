@@ -1,4 +1,4 @@
-"""What every format is read into, and the choices that a user can make about it."""
+"""Defines the rows that every format is read into, and the user's options for reading."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class BadFile(SentallyError):
 
 @dataclass(frozen=True)
 class FileOptions:
-    """How to read a file. A column that is None is found by its name; an empty one is not read."""
+    """Says how to read a file. A column that is None is found by its name; an empty one is not read."""
 
     encoding: str = "utf-8"
     text_column: str | None = None
@@ -23,13 +23,13 @@ class FileOptions:
     label_map: Mapping[str, str] = field(default_factory=dict)
 
     def column(self, role: str) -> str | None:
-        """What the user chose for "text", "title", "label" or "id"."""
+        """Returns what the user chose for "text", "title", "label" or "id"."""
         choice: str | None = getattr(self, f"{role}_column")
         return choice
 
 
 class Row(NamedTuple):
-    """One review as the file has it. With a `problem`, it has no text that could be scored."""
+    """Holds one review as the file has it. With a `problem`, it has no text that could be scored."""
 
     number: int
     id: str | int | None = None
@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """An open file. `layout` tells the user how it was understood, and `unit` what `Row.number` counts."""
+    """Holds an open file. `layout` tells the user how it was understood, and `unit` what `Row.number` counts."""
 
     rows: Iterator[Row]
     layout: str

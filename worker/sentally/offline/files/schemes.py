@@ -35,7 +35,7 @@ BLANKS = {"", "-", "?", "n/a", "#n/a", "na", "nan", "none", "null", "unknown", "
 
 @dataclass(frozen=True)
 class Skipped:
-    """Stands where a value has no label to map to."""
+    """Marks a value that maps to no label, with the reason."""
 
     reason: str
 
@@ -50,7 +50,7 @@ def looks_like_label(raw: str) -> bool:
 
 
 def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
-    """Maps each spelling to one of `labels` or, without them, to a label that the file itself suggests."""
+    """Maps each normalized value to one of `labels` or, without them, to a label that the file itself suggests."""
     given = {normalize(value): _target(label, labels) for value, label in label_map.items()}
     named = {normalize(label): label for label in labels or ()}
     scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
@@ -95,7 +95,10 @@ def _number_scheme(values: list[str], scale: Scale | None, labels: Sequence[str]
 
 
 def _scale(numbers: set[float]) -> Scale | None:
-    """None if ambiguous. The numbers that the user mapped count too: of 0 to 4, the rest may look like 0 and 1."""
+    """Returns the numbers' scale, or None if it is ambiguous.
+
+    Include those that the user mapped: of 0 to 4, the rest may look like 0 and 1.
+    """
     if numbers in ({0}, {0, 1}):
         return Scale(0, 1)
     if numbers in ({-1}, {-1, 1}, {-1, 0, 1}):
@@ -124,7 +127,7 @@ def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str
         return value
     far_commoner = [other for other, count in counts.items() if count >= 5 * counts[value]]
     if meant := _resembles(value, [*SENTIMENTS, *(other for other in far_commoner if _may_be_one_word(value, other))]):
-        return Skipped(f"unknown label {value!r} (a slip for {meant!r}?)")
+        return Skipped(f"unknown label {value!r} (a typo for {meant!r}?)")
     if is_number(value):
         return Skipped(f"unknown label {value!r}, a number among names")
     if counts[value] < max(min_rows, counts.total() / 100):
@@ -133,7 +136,10 @@ def _word(value: str, counts: Counter[str], labels: Sequence[str] | None) -> str
 
 
 def _may_be_one_word(first: str, second: str) -> bool:
-    """Opposites look alike too: "happy" and "unhappy", "label_0" and "label_1", "very fit" and "very unfit"."""
+    """Returns whether one could be a typo for the other.
+
+    Opposites look alike too: "happy" and "unhappy", "label_0" and "label_1", "very fit" and "very unfit".
+    """
     return (first + second).isascii() and (first + second).isalpha() and first[:1] == second[:1]
 
 
@@ -142,7 +148,7 @@ def _not_among(value: str, labels: Sequence[str]) -> Skipped:
 
 
 def _resembles(value: str, names: Sequence[str]) -> str | None:
-    """The name that `value` is probably a typing error for."""
+    """Returns the name that `value` is probably a typo for, or None."""
     if fold_label(value, names):
         return None
     return next(

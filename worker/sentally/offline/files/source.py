@@ -19,7 +19,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 def name_of(path: Path) -> str:
-    """What messages call a path."""
+    """Returns what messages call a path."""
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
@@ -50,7 +50,7 @@ def whole_lines(lines: Iterator[str], name: str) -> Iterator[str]:
 
 
 def without_blank_end(lines: Iterator[str]) -> Iterator[str]:
-    """Where a line is a review, a blank one keeps its place, unless only blank ones follow."""
+    """Drops the blank lines at the end. Others stay, so that each review keeps its line number."""
     blanks = 0
     for line in lines:
         if line.isspace():
@@ -62,7 +62,7 @@ def without_blank_end(lines: Iterator[str]) -> Iterator[str]:
 
 
 def not_text(path: Path, line: int, encoding: str) -> BadFile:
-    """The error for bytes that are not in the stated encoding."""
+    """Returns the error for bytes that are not in the stated encoding."""
     return BadFile(
         f"{name_of(path)}, line {line}: this is not {encoding} text. Name the file's encoding with --encoding, "
         "such as cp1252 (Excel on Windows), latin-1 or utf-16."

@@ -1,7 +1,7 @@
-"""Holds any number of rows, and gives them back well mixed, in bounded memory.
+"""Holds any number of rows, and gives them back shuffled, in bounded memory.
 
-Rows gather in memory. Whenever that fills, they are dealt at random onto a fixed number of piles in a temporary file.
-Reading shuffles one pile after another, so any stretch of the output is a fair sample of the whole.
+Rows gather in memory. When that fills, they are spread at random over a fixed number of buckets in a temporary file.
+Reading shuffles one bucket after another, so any part of the output is a fair sample of the whole.
 """
 
 import marshal
@@ -23,7 +23,7 @@ _BYTES_BESIDE_TEXT = 200
 
 
 class Spool(Generic[T]):
-    """Rows are plain tuples. The same rows and seed give the same order; a seed of None keeps the order of `add`."""
+    """Holds plain tuples. The same rows and seed give the same order, and a seed of None keeps the order of `add`."""
 
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
@@ -31,7 +31,7 @@ class Spool(Generic[T]):
         self._count = 0
         self._bytes_held = 0
         self._bytes_spilled = 0
-        self._spills: list[np.ndarray] = []  # where each pile's share of a spill starts and ends
+        self._spills: list[np.ndarray] = []  # where each bucket's share of a spill starts and ends
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
 
     def add(self, row: T, size: int) -> None:

@@ -21,7 +21,7 @@ _Sample = list[tuple[int, list[str]]]
 
 @dataclass
 class Table:
-    """How a file's rows are laid out. `header_line` is 0 when there is no header."""
+    """Describes how a file's rows are laid out. `header_line` is 0 when there is no header."""
 
     separator: str
     names: list[str]
@@ -33,7 +33,7 @@ class Table:
             self.separator = "\t"
 
     def fits(self, head: Sequence[str]) -> bool:
-        """Whether each of a file's first rows has a cell for every column, and no more."""
+        """Returns whether each of a file's first rows has a cell for every column, and no more."""
         return all(len(cells) == len(self.names) for _, cells in _sample(head, self.separator, ""))
 
     def read(self, lines: Iterator[str], name: str) -> Rows:
@@ -116,7 +116,7 @@ def _has_usual_name(names: list[str]) -> bool:
 
 
 def _is_above_the_table(names: list[str], below: _Sample, labelled: bool) -> bool:
-    """A title such as "Reviews" has a usual name too, but fills fewer cells than the real header under it."""
+    """Returns whether the row is a title, such as "Reviews", which fills fewer cells than the real header under it."""
     return not labelled and any(
         _filled(cells) > _filled(names) and find_columns(cells, FileOptions()).text is not None
         for _, cells in below[:_MAX_ROWS_ABOVE_HEADER]
@@ -124,7 +124,7 @@ def _is_above_the_table(names: list[str], below: _Sample, labelled: bool) -> boo
 
 
 def _without_header(separator: str, sample: _Sample, options: FileOptions, labelled: bool) -> Table | None:
-    """The user gave the columns' numbers, or there are just two and one of them holds labels."""
+    """Returns a layout if the user gave the columns' numbers, or if one of just two columns holds labels."""
     names = [f"column {number}" for number in range(1, _usual_width(sample) + 1)]
     columns = find_columns(names, options)
     rows = [cells for _, cells in sample]
@@ -140,7 +140,7 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
 
 
 def _is_label_column(cells: list[str]) -> bool:
-    """Some other word on top would be a header, whose names we do not know."""
+    """Returns whether most cells are labels. The first must be a label or blank, or it could be an unknown header."""
     return (looks_like_label(cells[0]) or normalize(cells[0]) in BLANKS) and sum(map(looks_like_label, cells)) > len(
         cells
     ) / 2

@@ -1,1 +1,1 @@
-"""How results are shown: in a terminal, as JSON, and as a web page."""
+"""Shows results in a terminal, as JSON, and as a web page."""

@@ -1,4 +1,4 @@
-"""The report's two charts, as inline SVG."""
+"""Draws the report's two charts, as inline SVG."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ class _Axis:
 
 
 def learning_chart(curve: Sequence[Point], baseline: float, *, logarithmic: bool) -> str:
-    """Accuracy by the number of examples learned. A logarithmic axis starts with none, just before 10."""
+    """Plots accuracy by the number of examples learned. A logarithmic axis starts with none, just before 10."""
     most = max(1, curve[-1].learned)
     if logarithmic:
         powers = {float(power): f"{10**power:,}" for power in range(1, len(str(most)))}
@@ -42,7 +42,7 @@ def learning_chart(curve: Sequence[Point], baseline: float, *, logarithmic: bool
 
 
 def reliability_chart(bins: Sequence[Bin]) -> str:
-    """Leaves out bins of a few examples, whose accuracy is noise."""
+    """Plots accuracy against confidence. It leaves out bins of a few examples, whose accuracy is noise."""
     bins = [each for each in bins if each.examples >= _MIN_BIN_EXAMPLES] or bins
     x_axis = _percent_axis("Confidence", bins[0].low)
     y_axis = _percent_axis("Accuracy", min(x_axis.low, *(each.accuracy for each in bins)))
@@ -56,7 +56,7 @@ def _percent_axis(title: str, least: float) -> _Axis:
 
 
 def _chart(x_axis: _Axis, y_axis: _Axis, dots: Sequence[tuple[float, float, str]], guide: tuple[float, float]) -> str:
-    """A line through the dots, and a dashed guide from one height at the left to another at the right."""
+    """Draws a line through the dots, and a dashed guide from one height at the left to another at the right."""
 
     def x(value: float) -> float:
         return x_axis.place(value, _LEFT, _RIGHT)

@@ -1,4 +1,4 @@
-"""All that `evaluate` found, and its form as JSON."""
+"""Holds the results of `evaluate`, and formats them as tables and as JSON."""
 
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -15,7 +15,7 @@ class EvaluationReport:
     evaluation: Evaluation
 
     def headlines(self) -> list[tuple[str, str, str]]:
-        """The main figures, each as a name, a value and a remark."""
+        """Returns the main figures, each as a name, a value and a remark."""
         measures, folds, dev = self.evaluation.measures, self.evaluation.fold_accuracies, self.evaluation.dev
         spread = f"; folds from {min(folds):.1%} to {max(folds):.1%}" if folds else ""
         return [
@@ -27,7 +27,7 @@ class EvaluationReport:
         ]
 
     def tables(self) -> dict[str, list[list[str]]]:
-        """By title, each with its header as the first row."""
+        """Returns the tables by title, each with its header as the first row."""
         measures = self.evaluation.measures
         labels = [
             [label, f"{each.precision:.1%}", f"{each.recall:.1%}", f"{each.f1:.1%}", f"{each.examples:,}"]
@@ -53,7 +53,10 @@ class EvaluationReport:
         }
 
     def to_json(self) -> dict[str, Any]:
-        """Shares are fractions. The confusion matrix is keyed by the true label, then by the predicted one."""
+        """Returns the report as `--json` prints it.
+
+        Shares are fractions. The confusion matrix is keyed by the true label, then by the predicted one.
+        """
         evaluation = self.evaluation
         optional = {
             "fold_accuracies": evaluation.fold_accuracies,
@@ -90,5 +93,5 @@ def _file_json(summary: FileSummary) -> dict[str, Any]:
 
 
 def _valid_unicode(path: str) -> str:
-    """A file's name need not be Unicode, and JSON must be."""
+    """Replaces the bytes of a file's name that are not Unicode, as JSON requires."""
     return path.encode(errors="replace").decode()

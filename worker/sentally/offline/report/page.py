@@ -1,4 +1,4 @@
-"""The report as one web page, which runs no script and loads nothing."""
+"""Renders the report as one web page, which runs no script and loads nothing."""
 
 import html
 from collections.abc import Sequence
@@ -39,7 +39,7 @@ def page(report: EvaluationReport, curve: Sequence[Point]) -> str:
 
 
 def _text(text: str) -> str:
-    """Every string that a user could have written passes through here."""
+    """Escapes text for HTML. Every string that a user could have written must pass through here."""
     return html.escape(printable(text))
 
 
@@ -52,7 +52,7 @@ def _curve(report: EvaluationReport, curve: Sequence[Point]) -> str:
         return "<p>There are too few examples to draw it.</p>"
     streamed = bool(report.evaluation.windows)
     what = (
-        "on each stretch of the stream"
+        "on each window of the stream"
         if streamed
         else "on a held-out part of these files as it goes on to learn the rest"
     )

@@ -1,4 +1,4 @@
-"""Predictions for a batch of rows: one result for each row, in order, even for a row that cannot be scored."""
+"""Scores a batch of rows, and gives one result for each, in order, even for a row that cannot be scored."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Reports for a terminal."""
+"""Prints reports for a terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def print_table(
     rows: Sequence[Sequence[str]], console: Console = stdout, *, header: bool = True, left: Sequence[int] = (0,)
 ) -> None:
-    """Columns line up to the right, except those in `left`. No cell is ever cut or wrapped to fit the screen."""
+    """Prints columns aligned to the right, except those in `left`. No cell is cut or wrapped to fit the screen."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     for number, row in enumerate(cells):

@@ -1,4 +1,4 @@
-"""What `tune` found. Only the settings go to standard output, so that it can be saved as a settings file."""
+"""Prints what `tune` found. Only the settings go to standard output, so that it can be saved as a settings file."""
 
 from dataclasses import asdict
 from typing import Any
@@ -29,7 +29,7 @@ def print_trials(trials: list[Trial], basis: str) -> None:
 
 
 def print_test(results: list[Measures]) -> None:
-    """Takes the result before tuning and, if anything changed, the one after."""
+    """Prints the test accuracy before tuning and, if anything changed, after it."""
     shares = " before tuning, and after it ".join(f"{measures.accuracy:.2%}" for measures in results)
     stderr.print(f"On the test part, {results[0].examples:,} examples that chose nothing: {shares}.")
 

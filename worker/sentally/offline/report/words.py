@@ -1,4 +1,4 @@
-"""Words and their probabilities."""
+"""Formats words and their probabilities."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +21,7 @@ def word_json(word: "Word") -> dict[str, Any]:
 
 
 def top_words_table(label: str, words: "list[Word]") -> list[list[str]]:
-    """With its header as the first row."""
+    """Returns a label's top words as a table, with its header as the first row."""
     rows = [[each.word, f"{each.counts[label]:,}", f"{each.label_given[label]:.1%}"] for each in words]
     return [[label, "Count", "P(label | word)"], *rows]
 

@@ -1,1 +1,1 @@
-"""Applying the label log: the only thing that changes the served model."""
+"""Applies the label log, which is the only thing that changes the served model."""

@@ -1,4 +1,4 @@
-"""The follower's loop: catch up, then stay up to date, with a checkpoint now and then."""
+"""Runs the follower, which catches up with the label log, stays up to date, and writes checkpoints."""
 
 import logging
 import sqlite3
@@ -30,7 +30,7 @@ EARLY_CHECKPOINT_SECONDS = 2
 
 
 class Follower(Loop):
-    """After a failure it starts over from the last checkpoint, while the scorer keeps the model that it has."""
+    """Follows the log. After a failure it restarts from the last checkpoint, while the scorer keeps its model."""
 
     def __init__(self, settings: Settings, folder: StateFolder) -> None:
         super().__init__()
@@ -42,14 +42,14 @@ class Follower(Loop):
         self._is_corrupt = False
 
     def replica_when(self, condition: Callable[[Replica], bool], seconds: float) -> Replica | None:
-        """Blocks until the replica is following and meets the condition, or gives None after `seconds`."""
+        """Returns the replica once it is following and meets the condition, or None after `seconds`."""
         with self._changed:
             met = self._changed.wait_for(lambda: self.replica and condition(self.replica), seconds)
             return self.replica if met else None
 
     @contextmanager
     def detecting_corruption(self) -> Iterator[None]:
-        """If the block finds the store damaged, the follower rebuilds it. The error is raised all the same."""
+        """Makes the follower rebuild the store if the block finds it corrupt. The error is still raised."""
         try:
             yield
         except NotLearned as error:
@@ -107,7 +107,7 @@ class Follower(Loop):
         due = time.monotonic() + CHECKPOINT_SECONDS
         while self.running():
             if self._is_corrupt:
-                raise sqlite3.DatabaseError("the learner found the store damaged")
+                raise sqlite3.DatabaseError("the learner found the store corrupt")
             self._publish(replica)
             if time.monotonic() >= due:
                 self._checkpoint(replica, topic)

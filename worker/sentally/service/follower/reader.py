@@ -1,4 +1,4 @@
-"""Reading the label log into a replica."""
+"""Reads the label log into a replica."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ class LogReader:
 
     @property
     def at_end(self) -> bool:
-        """As of the last fetch. A transaction's marker may still be missing."""
+        """Returns whether the last fetch reached the log's end, apart from a transaction's marker."""
         return self._replica.position + 1 >= (self.consumer.highwater(self.partition) or 0)
 
 

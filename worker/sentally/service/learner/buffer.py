@@ -1,4 +1,4 @@
-"""Feedback that has been fetched and waits its turn."""
+"""Buffers the feedback that has been fetched and not yet processed."""
 
 from collections import deque
 
@@ -12,8 +12,10 @@ BATCH_RECORDS = 2000
 
 
 class FeedbackBuffer:
+    """Holds fetched feedback in `waiting`. The consumer is paused until that is empty."""
+
     def __init__(self, consumer: KafkaConsumer) -> None:
-        """Goes back to the committed offsets. Call it after fencing, when no earlier learner can move them."""
+        """Seeks to the committed offsets. Call it after fencing, when no earlier learner can move them."""
         self._consumer = consumer
         self._partitions = consumer.assignment()
         self.waiting: deque[ConsumerRecord] = deque()
@@ -37,6 +39,6 @@ class FeedbackBuffer:
             self.waiting.popleft()
 
     def offsets(self) -> dict[TopicPartition, int]:
-        """Where to go on from, were this learner to stop now."""
+        """Returns the offsets to resume from if this learner stopped now."""
         first_waiting = {TopicPartition(it.topic, it.partition): it.offset for it in reversed(self.waiting)}
         return self._fetched | first_waiting

@@ -1,4 +1,4 @@
-"""Keeping the constants that depend on all the counts fresh, and the probabilities true to the audit labels."""
+"""Refreshes the constants that depend on all the counts, and calibrates the probabilities on the audit labels."""
 
 import math
 import time
@@ -16,13 +16,18 @@ CALIBRATION_LABELS = 2000
 
 
 class ConstantsRefresher:
+    """Decides when the learner recomputes its model's constants and writes them to the log."""
+
     def __init__(self, model: Model, *, in_log: bool = True) -> None:
-        """`in_log` says whether the model's constants are the log's last, and not a replica's own stand-ins."""
+        """Takes the learner's model.
+
+        `in_log` says whether its constants are the log's last, and not the replica's own.
+        """
         self._model = model
         self._recipe = model.recipe.fingerprint()
         self._written = model.constants if in_log else None
         self._refreshed_at = -math.inf
-        # The last learner may have left both undone.
+        # The last learner may have stopped before it refreshed or calibrated.
         self._counts_changed = self._audits_changed = not in_log or any(model.label_counts.values())
 
     @property
@@ -33,7 +38,7 @@ class ConstantsRefresher:
     def record_after(
         self, records: list[LabelRecord], store: Store, *, at_once: bool = False
     ) -> ConstantsRecord | None:
-        """The record to write after these, if the constants have changed. `store` does not have them yet."""
+        """Returns the record to write after these if the constants have changed. `store` does not have these yet."""
         self._counts_changed |= bool(records)
         if at_once or self.due:
             self._model.refresh()
@@ -47,7 +52,7 @@ class ConstantsRefresher:
         return ConstantsRecord(self._recipe, self._written.to_json())
 
     def _calibrate(self, store: Store) -> None:
-        """Uses each of the newest audited reviews once, with the label that it has now."""
+        """Calibrates on each of the newest audited reviews once, with the label that it has now."""
         labels = self._model.recipe.labels
         audited = {record.id: record for record in reversed(store.newest_audited(CALIBRATION_LABELS))}
         scores, truths = [], []

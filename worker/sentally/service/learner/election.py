@@ -1,4 +1,4 @@
-"""Choosing the learner: the consumer group gives every feedback partition to one member."""
+"""Elects the learner: the consumer group gives every feedback partition to one member."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +10,7 @@ _NEVER = -1
 
 
 class SingleOwnerAssignor(AbstractPartitionAssignor):
-    """Prefers the member that was the learner last, whose index of reviews is warm.
+    """Assigns all partitions to one member. It prefers the last learner, whose index of reviews is warm.
 
     Each member tells the group the last generation in which it was.
     """

@@ -1,4 +1,4 @@
-"""Where each review is in its topic, by id. It holds no text, and can always be built again."""
+"""Indexes the offsets of reviews by id. The index holds no text, and can always be rebuilt."""
 
 import sqlite3
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ PRUNE_ROWS = 20_000
 
 class ReviewIndex:
     def __init__(self, path: Path, source: str) -> None:
-        """`source` names the topic and the way that ids are read. An index of another source is emptied."""
+        """Opens the index, and empties it if `source`, which names the topic and how ids are read, has changed."""
         self._db = sqlite3.connect(path)
         self._db.executescript(_SCHEMA)
         if self._db.execute("SELECT name FROM source").fetchall() != [(source,)]:
@@ -34,17 +34,20 @@ class ReviewIndex:
                 self._db.execute("INSERT INTO source VALUES (?)", (source,))
 
     def positions(self) -> dict[int, int]:
-        """The next offset to index, by partition."""
+        """Returns the next offset to index, by partition."""
         return dict(self._db.execute("SELECT partition, position FROM progress"))
 
     def add(self, rows: Iterable[tuple[int, int, int, str]], positions: dict[int, int]) -> None:
-        """Rows are partition, offset, timestamp and id."""
+        """Adds rows of partition, offset, timestamp and id, in one transaction with the positions reached."""
         with self._db:
             self._db.executemany("INSERT OR REPLACE INTO places VALUES (?, ?, ?, ?)", rows)
             self._db.executemany("INSERT OR REPLACE INTO progress VALUES (?, ?)", positions.items())
 
     def find(self, review: str, at: int) -> PartitionOffset | None:
-        """The review as it was at a time. If every version is later, as when clocks differ, the first."""
+        """Returns where the review is as it was at a time, or None.
+
+        If every version is later, as when clocks differ, it returns the first.
+        """
         for choice in (_LAST_UNTIL, _FIRST_AFTER):
             query = f"SELECT partition, offset FROM places WHERE id = ? AND {choice} LIMIT 1"
             if row := self._db.execute(query, (review, at)).fetchone():
@@ -52,7 +55,7 @@ class ReviewIndex:
         return None
 
     def prune(self, partition: int, start: int) -> bool:
-        """Forgets some of what is before `start`, and says whether more may be left."""
+        """Deletes some of the rows before `start`, and returns whether more may be left."""
         expired = "SELECT offset FROM places WHERE partition = :p AND offset < :start LIMIT :most"
         with self._db:
             values = {"p": partition, "start": start, "most": PRUNE_ROWS}

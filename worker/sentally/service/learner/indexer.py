@@ -1,4 +1,4 @@
-"""Keeping the index of reviews up to date with their topic."""
+"""Keeps the index of reviews up to date with their topic."""
 
 import time
 from collections.abc import Iterator
@@ -22,6 +22,8 @@ PRUNE_SECONDS = 60
 
 
 class Indexer:
+    """Reads the reviews topic, outside any group, into the index."""
+
     def __init__(
         self, index: ReviewIndex, consumer: KafkaConsumer, cluster: Cluster, topic: Topic, reviews: ReviewReader
     ) -> None:

@@ -1,4 +1,4 @@
-"""Finding the text of a review that was labelled by id alone."""
+"""Finds the text of a review that was labelled by id alone."""
 
 import sqlite3
 import time
@@ -25,7 +25,7 @@ POLL_SECONDS = 0.05
 
 
 class TextLookup:
-    """Reads nothing until the first such label, so that those who always send the text pay nothing."""
+    """Looks up texts. It reads nothing until the first label without one, so it costs nothing if there is none."""
 
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         self._settings, self._cluster = settings, cluster
@@ -99,4 +99,4 @@ class TextLookup:
             self.close()
             for file in self._settings.state.dir.glob(f"{INDEX_FILE}*"):
                 file.unlink()
-            raise OSError("the index of reviews was damaged, and is built again") from error
+            raise OSError("the index of reviews was corrupt, and is rebuilt") from error

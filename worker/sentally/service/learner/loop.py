@@ -1,4 +1,4 @@
-"""The learner's loop: stand for election, and when chosen, fence, catch up and learn."""
+"""Runs the learner, which joins its group and, once elected, fences earlier learners, catches up and learns."""
 
 import logging
 import time
@@ -34,7 +34,7 @@ STEP_INTERVAL_SECONDS, BUSY_STEP_INTERVAL_SECONDS = 0.1, 0.5
 
 
 class Learner(Loop):
-    """After any failure it leaves the group and joins anew, so a fenced learner does not fence its successor back."""
+    """Learns while elected. After a failure it rejoins the group, so a fenced learner never fences its successor."""
 
     def __init__(self, settings: Settings, follower: Follower, scorer_is_behind: Callable[[], bool]) -> None:
         super().__init__()
@@ -57,7 +57,7 @@ class Learner(Loop):
                     self._run_as_learner(consumer)
                 else:
                     with suppress(NoOffsetForPartitionError, OffsetOutOfRangeError):
-                        consumer.poll(int(POLL_SECONDS * 1000))  # only to join: reading starts over after the fence
+                        consumer.poll(int(POLL_SECONDS * 1000))  # only to join: reading starts over after fencing
 
     def _run_as_learner(self, consumer: KafkaConsumer) -> None:
         settings, member, lag = self._settings, consumer.group_metadata(), LagReporter()
@@ -94,7 +94,7 @@ class Learner(Loop):
             self.stopping.wait(began + interval - time.monotonic())
 
     def _await(self, condition: Callable[[Replica], bool]) -> Replica:
-        """A learner whose follower is stuck gives way to another replica."""
+        """Waits for the follower. Raises KafkaTimeoutError if that is stuck, so that another replica takes over."""
         if replica := self._follower.replica_when(condition, FOLLOWER_SECONDS):
             return replica
         raise KafkaTimeoutError("this replica's follower is behind the label log")

@@ -1,4 +1,4 @@
-"""One learner's time in office, from its fence until the group changes or something fails."""
+"""Processes feedback in transactions, from a learner's election until the group changes or something fails."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ BATCH_RETRACTIONS = 2000
 
 @dataclass
 class Batch:
-    """The waiting feedback that one transaction deals with."""
+    """Holds the waiting feedback that one transaction deals with."""
 
     taken: dict[tuple[int, int], ConsumerRecord] = field(default_factory=dict)  # by partition and offset
     drafts: list[LabelRecord] = field(default_factory=list)
@@ -41,7 +41,7 @@ class Batch:
 
 
 class FeedbackProcessor:
-    """Holds what is not yet committed in a private copy of the model, which is dropped with it."""
+    """Turns feedback into log records. Uncommitted counts are in a private copy of the model, which ends with it."""
 
     def __init__(
         self,
@@ -67,7 +67,10 @@ class FeedbackProcessor:
         return bool(buffer.waiting) or self._constants.due or buffer.offsets() != buffer.committed
 
     def step(self, buffer: FeedbackBuffer) -> None:
-        """Deals with the next feedback in one transaction. Leaves it waiting while the index of reviews is behind."""
+        """Processes the next feedback in one transaction, or leaves it waiting while the index of reviews is behind.
+
+        Raises KafkaError, after which this processor must be dropped.
+        """
         batch = self._read(buffer)
         drafts = self._lookup.fill_texts(batch.drafts)
         if drafts is None:
@@ -81,7 +84,7 @@ class FeedbackProcessor:
         self._count(batch, resolution)
 
     def _read(self, buffer: FeedbackBuffer) -> Batch:
-        """A withdrawal is dealt with alone, since it looks in the store for all that came before it."""
+        """Returns the next batch. A withdrawal is a batch by itself, as the store must have all that came before it."""
         batch = Batch()
         for record in buffer.waiting:
             try:
@@ -97,7 +100,10 @@ class FeedbackProcessor:
         return batch
 
     def _withdraw(self, withdrawal: Withdrawal, record: ConsumerRecord) -> Batch:
-        """A large one takes several transactions, and stays at the head of the inbox until the last."""
+        """Returns a withdrawal's next retractions.
+
+        A large one takes several transactions, and stays at the head of the buffer until the last.
+        """
         place, sent_at = (record.partition, record.offset), withdrawal.sent_at
         self._to_retract = self._to_retract or self._store.matching(withdrawal)
         drafts = [
@@ -140,7 +146,10 @@ class FeedbackProcessor:
 
 
 def _check_size(draft: LabelRecord, batch: Batch) -> bool:
-    """One record over the broker's limit would fail its transaction, again and again."""
+    """Returns whether a label fits in a record, and refuses it if not.
+
+    One record over the broker's limit would fail its transaction on every retry.
+    """
     surely_small = len(draft.text or "") < MAX_VALUE_BYTES // 8  # JSON takes at most six bytes a character
     if surely_small or len(draft.encode()) + len(draft.key) < MAX_VALUE_BYTES - 10_000:
         return True

@@ -1,4 +1,4 @@
-"""Deciding, once for every replica, what each label does."""
+"""Decides, once for all replicas, what each label does."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -12,21 +12,26 @@ AUDIT, OTHER = "audit", "other"
 
 @dataclass
 class Resolution:
+    """Holds what was decided about one batch of labels."""
+
     records: list[LabelRecord] = field(default_factory=list)  # for the log, in order
     first_predictions: list[LabelRecord] = field(default_factory=list)  # those of them that the metrics are to count
-    outdated: int = 0  # labels that lost to a newer word of the same labeler
+    outdated: int = 0  # labels that lost to a newer one from the same labeler
     without_text: list[LabelRecord] = field(default_factory=list)  # labels of reviews whose text nobody has
 
 
 class LabelResolver:
-    """Works on the learner's private model, which it brings to the counts that its records will give everyone."""
+    """Resolves labels, and brings the learner's private model to the counts that the records give every replica."""
 
     def __init__(self, model: Model) -> None:
         self._model = model
         self._recipe = model.recipe.fingerprint()
 
     def resolve(self, drafts: list[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Resolution:
-        """`reviews` has the log's records of each draft's review, and is brought up to date."""
+        """Returns the records to write for these drafts.
+
+        `reviews` has the log's records of each draft's review, and is updated in place.
+        """
         resolution = Resolution()
         for run in self._runs(drafts, reviews):
             records = [record for draft in run if (record := _prepare_record(draft, reviews[draft.id], resolution))]
@@ -34,7 +39,7 @@ class LabelResolver:
         return resolution
 
     def _runs(self, drafts: Iterable[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Iterator[list[LabelRecord]]:
-        """Cuts drafts into runs that can be judged together.
+        """Splits drafts into runs that can be resolved together.
 
         A run has each review once. Its reviews' current labels leave the model together, so they must be few.
         """
@@ -67,7 +72,7 @@ class LabelResolver:
         update_counts(self._model, changes)
 
     def _teach(self, records: list[LabelRecord]) -> dict[str, LabelRecord]:
-        """Counts each label, after asking the model what it would have said."""
+        """Tests the model on each label and then learns it. Returns the records with those predictions, by id."""
         if not records:
             return {}
         lessons = self._model.teach(
@@ -91,7 +96,7 @@ def warm_up(recipe: Recipe) -> None:
 
 
 def _prepare_record(draft: LabelRecord, by_labeler: RecordsByLabeler, resolution: Resolution) -> LabelRecord | None:
-    """Completes a draft from what is known of its review. None if it is to leave no record."""
+    """Completes a draft from its review's other records. Returns None if it is to leave no record."""
     previous = by_labeler.get(draft.labeler)
     # A restored record has lost its partition and offset, and must beat its own feedback being read again.
     wins_ties = previous and draft.outcome == Outcome.RESTORED and previous.labeled_at == draft.labeled_at
@@ -114,7 +119,7 @@ def _prepare_record(draft: LabelRecord, by_labeler: RecordsByLabeler, resolution
         return draft
     if not _agree(draft, previous):
         return draft._replace(outcome=Outcome.CHANGED)
-    if draft.audit and not previous.audit:  # the same label, but its verdict now counts
+    if draft.audit and not previous.audit:  # the same label, but its prediction now counts as an audit
         return draft._replace(outcome=Outcome.REPEATED)
     when = {name: getattr(draft, name) for name in ("labeled_at", "partition", "offset", "sent_at")}
     return previous._replace(outcome=Outcome.REPEATED, **when)
@@ -125,7 +130,7 @@ def _agree(one: LabelRecord, other: LabelRecord) -> bool:
 
 
 def _report_once(record: LabelRecord, resolution: Resolution) -> LabelRecord:
-    """A review's first verdict is reported, and its first audit verdict if that comes later."""
+    """Marks a review's first prediction for the metrics, and its first on an audit label if that comes later."""
     source = AUDIT if record.audit else OTHER
     if record.reported not in (source, AUDIT):
         record = record._replace(reported=source)

@@ -1,1 +1,1 @@
-"""From reviews to predictions, audit messages and dead letters."""
+"""Turns reviews into predictions, audit messages and dead letters."""

@@ -1,4 +1,4 @@
-"""The two promises of `kafka.delivery`. In both, an offset is committed only once the broker has what it caused."""
+"""Implements both `kafka.delivery` guarantees. An offset is committed only once the broker has what it caused."""
 
 import math
 import time
@@ -41,7 +41,7 @@ class CommitPolicy:
 
 
 class AtLeastOnce:
-    """Predictions can be read at once. A crash repeats those since the last commit."""
+    """Delivers predictions that can be read at once. A crash repeats those since the last commit."""
 
     round_seconds = 1.0
 
@@ -53,13 +53,17 @@ class AtLeastOnce:
         self._committed: dict[TopicPartition, int] = {}
 
     def send(self, scored: ScoredChunk, offsets: Offsets) -> None:
-        """Raises KafkaError, as `commit` does. Build new clients then, which start from the committed offsets."""
+        """Queues a chunk's output, and commits if that is due.
+
+        Raises KafkaError, as `commit` does: build new clients then, which start from the committed offsets.
+        """
         self._sender.send(scored)
         self._pending_offsets.update(offsets)
         if self._policy.is_due_after(scored.size):
             self.commit()
 
     def commit(self) -> None:
+        """Blocks until the broker has all output so far, then commits its offsets and updates the metrics."""
         if not self._pending_offsets:
             return
         began = time.monotonic()
@@ -79,13 +83,13 @@ class AtLeastOnce:
             self.commit()
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
-        """Returns the times from which each chunk could be read."""
+        """Commits the offsets, and returns the time from which each chunk could be read."""
         self._consumer.commit(to_commit_offsets(self._pending_offsets), timeout_ms=REQUEST_SECONDS * 1000)
         return acknowledged_at
 
 
 class ExactlyOnce(AtLeastOnce):
-    """Output and offsets share a transaction, so a `read_committed` reader sees each prediction once."""
+    """Commits output and offsets in one transaction, so a `read_committed` reader sees each prediction once."""
 
     round_seconds = 0.1
 

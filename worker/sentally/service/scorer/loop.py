@@ -1,4 +1,4 @@
-"""The scorer: a member of the consumer group on the reviews topic."""
+"""Runs the scorer, a member of the consumer group on the reviews topic."""
 
 import time
 import uuid
@@ -44,7 +44,7 @@ class Scorer(Loop):
 
     @property
     def is_behind(self) -> bool:
-        """Whether a poll has just found a backlog."""
+        """Returns whether a poll has just found a backlog."""
         return time.monotonic() < self._behind_until
 
     def run(self) -> None:
@@ -64,7 +64,7 @@ class Scorer(Loop):
                     lag.update(consumer, handled)
 
     def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
-        """Ends with everything that was polled committed, unless the scorer is stopping."""
+        """Scores for one round, and commits everything that was polled unless the scorer is stopping."""
         ends = time.monotonic() + delivery.round_seconds
         while chunks:
             self._behind_until = time.monotonic() + IDLE_POLL_SECONDS if reader.is_behind else 0.0

@@ -1,4 +1,4 @@
-"""Scoring records outside the consumer group, as `sentally replay` does."""
+"""Scores records outside the consumer group, as `sentally replay` does."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Turning a chunk of records into the messages that answer it. Nothing here waits for Kafka."""
+"""Turns a chunk of records into the messages that answer it. Nothing here waits for Kafka."""
 
 import logging
 from collections import Counter
@@ -37,23 +37,27 @@ class OutputBatch(NamedTuple):
 
 @dataclass
 class ScoredChunk:
+    """Holds the messages that answer one chunk, and its statistics."""
+
     stats: ChunkStats
     outputs: list[OutputBatch] = field(default_factory=list)
 
     @cached_property
     def size(self) -> int:
-        """In bytes."""
+        """Returns the size of the output in bytes."""
         return sum(len(output.values.data) + int(output.keys.sizes.sum()) for output in self.outputs)
 
 
 class ChunkScorer:
+    """Scores chunks of records with the served model."""
+
     def __init__(self, settings: Settings, served: ServedModel) -> None:
         self.chunk_records = EXPLAINED_CHUNK_RECORDS if settings.scoring.explain else CHUNK_RECORDS
         self._settings, self._served = settings, served
         self._reader = ReviewReader(settings.reviews)
 
     def score(self, records: Records) -> ScoredChunk:
-        """Every record gets a prediction or a dead letter, or is skipped. All predictions are of one model version."""
+        """Returns a prediction or a dead letter for each record that is not skipped, all from one model version."""
         reviews = self._reader.read(records)
         scored = ScoredChunk(ChunkStats(skipped=reviews.skipped))
         if reviews.texts:

@@ -1,4 +1,4 @@
-"""Sending what was scored, no faster than the broker takes it."""
+"""Sends the scorer's output, no faster than the broker takes it."""
 
 import time
 from collections import deque
@@ -15,7 +15,7 @@ MAX_BYTES_IN_FLIGHT = 8 << 20
 
 
 class BoundedSender:
-    """The producer's own queue has no limit, so this is what keeps memory flat behind a slow or absent broker."""
+    """Applies back-pressure. The producer's own queue has no limit, so it would grow behind a slow or absent broker."""
 
     def __init__(self, producer: KafkaProducer) -> None:
         self._producer = producer
@@ -25,7 +25,10 @@ class BoundedSender:
         self._delivered_at: list[float] = []
 
     def send(self, scored: ScoredChunk) -> None:
-        """Blocks while too much is unacknowledged. Raises KafkaError, after which the producer is of no more use."""
+        """Queues a chunk's output, and blocks while too much is unacknowledged.
+
+        Raises KafkaError, after which the producer must be replaced.
+        """
         sent = [batch for output in scored.outputs for batch in send(self._producer, *output)]
         self._chunk_stats.append(scored.stats)
         self._in_flight.append((sent, scored.size))
@@ -34,7 +37,10 @@ class BoundedSender:
             self._wait_for_oldest()
 
     def drain(self) -> tuple[list[ChunkStats], list[float]]:
-        """Waits until the broker has everything. Returns each chunk since the last drain, and when it arrived."""
+        """Waits until the broker has everything.
+
+        Returns the stats and arrival time of each chunk since the last drain.
+        """
         while self._in_flight:
             self._wait_for_oldest()
         delivered = self._chunk_stats, self._delivered_at

@@ -1,4 +1,4 @@
-"""What scoring did, kept until it is committed, so that work that is done again is counted once."""
+"""Holds the scorer's statistics until their commit, so that repeated work is counted once in the metrics."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from sentally.settings import Settings
 
 @dataclass
 class ChunkStats:
-    """Of one chunk. The columns have a row for each prediction."""
+    """Describes what became of one chunk. The columns have a row for each prediction."""
 
     skipped: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
@@ -39,7 +39,7 @@ def outcomes(chunk_stats: Sequence[ChunkStats]) -> dict[str, int]:
 
 
 def initialize_metrics(settings: Settings) -> None:
-    """Prometheus would miss the first rise of a series that appears only then."""
+    """Creates the series at zero. Prometheus would miss the first rise of a series that appears only then."""
     publish(settings, [ChunkStats()], [0.0])
 
 
