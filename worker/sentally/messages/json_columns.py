@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from sentally.messages.decode import encode
 from sentally.messages.spans import Spans, as_array, join, join_as_arrays
 
-Column = Spans | bytes
-"""Holds one JSON value for each row, or as plain bytes the one value that all rows share."""
+Column = Spans | bytes | Mapping[str, Spans]
+"""Holds one JSON value for each row, the one value that all rows share, or the columns of a nested object."""
 
 _BOOLEANS = Spans.of([b"false", b"true"])
 
@@ -19,20 +19,26 @@ _BOOLEANS = Spans.of([b"false", b"true"])
 def json_objects(columns: Mapping[str, Column]) -> Spans:
     """Returns an object for each row. A row whose span in a column is empty lacks that key.
 
-    At least one column must be `Spans`, and every row must have at least one key.
+    At least one column must be `Spans`, and every row must have at least one key. A mapping of one or more columns
+    becomes a nested object, and must have no empty span.
 
-    >>> json_objects({"id": Spans.of([b"7", b""]), "label": json_values(["good", None]), "version": b"3"}).tolist()
-    [b'{"id":7,"label":"good","version":3}', b'{"label":null,"version":3}']
+    >>> labels = json_values(["good", None])
+    >>> json_objects({"id": Spans.of([b"7", b""]), "best": {"label": labels}, "version": b"3"}).tolist()
+    [b'{"id":7,"best":{"label":"good"},"version":3}', b'{"best":{"label":null},"version":3}']
     """
-    pieces: list[Column] = []
+    pieces: list[Spans | bytes] = []
     for name, column in columns.items():
         key = b",%b:" % encode(name)
         if isinstance(column, bytes):
             pieces.append(key + column)
-        elif (present := column.ends > column.starts).all():
+        elif not isinstance(column, Spans):
+            for index, (inner_name, inner_column) in enumerate(column.items()):
+                pieces += (b"," if index else key + b"{") + encode(inner_name) + b":", inner_column
+            pieces.append(b"}")
+        elif np.count_nonzero(column.sizes) == len(column):
             pieces += key, column
         else:
-            pieces.append(join(key, column).only(present))
+            pieces.append(join(key, column).only(column.sizes > 0))
     data, starts, ends = join_as_arrays(*pieces, b"}")
     data[starts] = ord("{")  # replaces the comma before each row's first key
     return Spans(data.tobytes(), starts, ends)

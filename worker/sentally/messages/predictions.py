@@ -5,6 +5,7 @@ config/schemas/prediction.json.
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,20 @@ def encode_predictions(
     numbers = json_values(predicted.probabilities.round(DECIMALS).ravel())
     columns: dict[str, Column | None] = {
         "id": ids,
-        "label": Spans.of(list(map(encode, names)))[best],
+        "label": _encode_labels(names)[best],
         "confidence": numbers[np.arange(0, len(numbers), len(names)) + best],
-        "probabilities": json_objects({name: numbers[index :: len(names)] for index, name in enumerate(names)}),
+        "probabilities": {name: numbers[index :: len(names)] for index, name in enumerate(names)},
         "uncertain": json_booleans(uncertain),
         "model_version": None if model_version is None else encode(model_version),
         **{name: Spans.of(values) for name, values in (pass_through or {}).items()},
         "explanation": Spans.of(list(map(_encode_explanation, explanations))) if explanations else None,
     }
     return json_objects({name: column for name, column in columns.items() if column is not None})
+
+
+@cache
+def _encode_labels(names: tuple[str, ...]) -> Spans:
+    return json_values(list(names))
 
 
 def _encode_explanation(explanation: Explanation) -> bytes:
