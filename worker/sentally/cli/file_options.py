@@ -53,14 +53,19 @@ def with_file_options(labelled: bool = True) -> Callable[[Command], Command]:
 
 
 def open_labelled(
-    paths: Sequence[Path], options: FileOptions, labels: Sequence[str] | None = None, seed: int | None = 0
+    paths: Sequence[Path],
+    options: FileOptions,
+    labels: Sequence[str] | None = None,
+    seed: int | None = 0,
+    *,
+    text_optional: bool = False,
 ) -> "LabelledFiles":
     """Calls `read_labelled` with a progress bar, and prints each file's summary to standard error."""
     from sentally.offline.files.labelled import read_labelled
     from sentally.terminal import printable, progress, stderr
 
     with progress("Reading") as advance:
-        files = read_labelled(paths, options, labels, seed=seed, advance=advance)
+        files = read_labelled(paths, options, labels, seed=seed, text_optional=text_optional, advance=advance)
     for summary in files.summaries:
         stderr.print("\n".join(map(printable, summary.lines())))
     return files

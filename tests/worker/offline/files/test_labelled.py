@@ -162,3 +162,39 @@ def test_memory_does_not_follow_the_row_count(tmp_path, monkeypatch, form):
             tracemalloc.stop()
 
     assert peak(8000) < 1.5 * peak(2000)
+
+
+def test_the_summary_names_the_id_column_only_if_its_ids_are_kept(labelled):
+    for id_column in (None, "id"):
+        with read_labelled([labelled([0, 1])], FileOptions(id_column=id_column)) as files:
+            assert ("id from 'id'" in files.summaries[0].layout) == bool(id_column)
+
+
+BY_ID = {
+    "no-text.csv": ("id,label\nr1,pos\nr2,neg\n,neg\n", "id"),
+    "product-title.csv": ("id,title,label\nr1,Kettle,pos\nr2,Mug,neg\n,Mug,neg\n", "id"),
+    "blank-texts.csv": ("id,label,text\nr1,pos, \nr2,neg\n,neg,\n", "id"),
+    "no-header.tsv": ("r1\tpos\nr2\tneg\n\tneg\n", "1"),
+    "numbered.csv": ("review,label\nr1,pos\nr2,neg\n,neg\n", "1"),
+    "no-text.jsonl": (
+        '{"id": "r1", "label": "pos"}\n{"id": "r2", "label": "neg", "text": null}\n{"label": "neg"}',
+        "id",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", BY_ID)
+def test_where_the_text_is_optional_an_id_stands_for_it(tmp_path, name):
+    contents, id_column = BY_ID[name]
+    (tmp_path / name).write_text(contents)
+    with read_labelled([tmp_path / name], FileOptions(id_column=id_column), seed=None, text_optional=True) as files:
+        assert next(files.chunks())[:3] == (["r1", "r2"], ["", ""], [POS, NEG])
+        assert files.summaries[0].skipped == {"no text and no id": 1}
+
+
+def test_the_text_is_optional_only_beside_a_named_id_column(tmp_path):
+    (tmp_path / "a.csv").write_text("id,label\nr1,pos\n")
+    with pytest.raises(BadFile, match="no text column"):
+        read_labelled([tmp_path / "a.csv"], FileOptions(), text_optional=True)
+    with pytest.raises(BadFile, match="no text column"):
+        read_labelled([tmp_path / "a.csv"], FileOptions(id_column="id"))

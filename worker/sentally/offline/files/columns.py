@@ -33,7 +33,7 @@ class Columns:
     def missing(self, options: FileOptions, labelled: bool) -> str | None:
         """Returns the first role that is needed, or that the user named, and was not found."""
         for role, position in vars(self).items():
-            needed = role == "text" or (role == "label" and labelled) or options.column(role)
+            needed = {"text": not options.text_optional, "label": labelled}.get(role) or options.column(role)
             if needed and position is None:
                 return role
         return None
@@ -52,6 +52,8 @@ def find_columns(names: Sequence[str], options: FileOptions) -> Columns:
         for role, candidates in USUAL_NAMES.items()
         if options.column(role) is None
     }
+    if options.text_optional and (usual | chosen).get("text") is None:
+        usual["title"] = None  # a title alone would take the place of the review's whole text
     return Columns(**(dict.fromkeys(USUAL_NAMES) | usual | chosen))
 
 

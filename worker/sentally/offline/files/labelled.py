@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -137,13 +137,16 @@ class LabelledFiles:
         self, rows: Iterator[Row], summary: FileSummary, advance: Callable[[int], None]
     ) -> "dict[str, _Value]":
         values: dict[str, _Value] = {}
-        keep_ids, add = bool(self._options.id_column), self._spool.add
+        text_optional, add = self._options.text_optional, self._spool.add
         for count, (number, id_, text, raw, problem) in enumerate(rows, 1):
             if not count % _ROWS_BETWEEN_REPORTS:
                 advance(_ROWS_BETWEEN_REPORTS)
             if problem or not text or text.isspace():
-                summary.skip(problem or NO_TEXT, number)
-                continue
+                if problem not in (None, NO_TEXT) or not text_optional or id_ in (None, ""):
+                    lacking = f"{NO_TEXT} and no id" if text_optional else NO_TEXT
+                    summary.skip(lacking if problem in (None, NO_TEXT) else str(problem), number)
+                    continue
+                text = ""
             if (value := values.get(raw)) is None:
                 value = values[raw] = _Value(len(self._meanings) + len(values), number)
                 if len(values) > MAX_LABEL_VALUES:
@@ -152,7 +155,7 @@ class LabelledFiles:
                         "different values. Name the right one with --label-column."
                     )
             value.rows += 1
-            add((id_ if keep_ids else None, text, value.code, number), len(text))
+            add((id_, text, value.code, number), len(text))
         return values
 
 
@@ -171,13 +174,19 @@ def read_labelled(
     labels: Sequence[str] | None = None,
     *,
     seed: int | None = 0,
+    text_optional: bool = False,
     advance: Callable[[int], None] = lambda rows: None,
 ) -> LabelledFiles:
     """Reads the files to their ends, so that any `BadFile` is raised before the first example is used.
 
     With `labels`, values fold onto them and other rows are skipped; without, the files say what the labels are.
     A `seed` of None keeps the files' order. `advance` is told of rows as they are read.
+
+    Ids are read only if `options` names their column. With `text_optional`, such an id may then stand for the text,
+    which is "" in that row.
     """
+    has_ids = bool(options.id_column)
+    options = replace(options, id_column=options.id_column or "", text_optional=text_optional and has_ids)
     files = LabelledFiles(options, labels, seed)
     try:
         for path in paths:

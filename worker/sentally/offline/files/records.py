@@ -83,6 +83,8 @@ def read_records(records: Records, unit: str, name: str, options: FileOptions, l
         columns = find_columns(names, options)
         if not columns.missing(options, labelled):
             keys = [_key(role, at, names, options) for role, at in vars(columns).items()]
+            if columns.text is None and columns.title is None:
+                keys[1] = None
             others = (Row(number, problem=NO_TEXT) for number in range(1, passed + 1))
             rows = chain(others, _rows(chain(sample, records), *keys))
             return Rows(rows, f"JSON, {columns.describe(names)}", unit)
@@ -135,7 +137,7 @@ def _rows(records: Records, *keys: str | None) -> Iterator[Row]:
             rounded = type(id_) is float and source  # orjson turns an integer of over 64 bits into a float
             id_ = _whole_id(_flat(_lenient(source)).get(id_key) if rounded else id_)
         if type(text) is not str:
-            yield Row(number, id_, problem=NO_TEXT)
+            yield Row(number, id_, label=_label_as_text(label), problem=NO_TEXT)
             continue
         yield Row(number, id_, text, label if type(label) is str else _label_as_text(label))
 

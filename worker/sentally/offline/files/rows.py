@@ -21,6 +21,7 @@ class FileOptions:
     label_column: str | None = None
     id_column: str | None = None
     label_map: Mapping[str, str] = field(default_factory=dict)
+    text_optional: bool = False
 
     def column(self, role: str) -> str | None:
         """Returns what the user chose for "text", "title", "label" or "id"."""

@@ -94,7 +94,7 @@ def _usual_width(sample: _Sample) -> int:
 
 
 def _with_header(separator: str, sample: _Sample, options: FileOptions, labelled: bool) -> Table | None:
-    numbered = (options.text_column or "").isdecimal()
+    numbered = (options.text_column or (options.text_optional and options.id_column) or "").isdecimal()
     for at, (number, names) in enumerate(sample[:_MAX_ROWS_ABOVE_HEADER]):
         columns = find_columns(names, options)
         # Without names to go by, a review titled "Liked" would pass for the header, and the rows above it be lost.
@@ -133,7 +133,8 @@ def _without_header(separator: str, sample: _Sample, options: FileOptions, label
     if columns.text is None and options.text_column is None and len(filled) == 2:
         label = columns.label if options.label_column else with_labels[0] if len(with_labels) == 1 else None
         if label in filled:
-            columns = replace(columns, text=filled[filled[0] == label], label=label)
+            other = filled[filled[0] == label]
+            columns = replace(columns, text=None if other == columns.id else other, label=label)
     if columns.missing(options, labelled):
         return None
     return Table(separator, names, columns, 0)
