@@ -6,7 +6,8 @@ from crc32c import crc32c
 from kafka import TopicPartition
 from kafka.record.default_records import DefaultRecordBatchBuilder
 
-from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.fetch import plan_damage, plan_fetch
+from sentally.kafka.batches.headers import read_header
 from sentally.kafka.batches.unpack import unpack
 
 CODECS = ("none", "gzip", "snappy", "lz4", "zstd")
@@ -30,6 +31,10 @@ def resealed(data):
 
 
 def chunks_of(data, position=0):
+    """Returns what is read of a fetch. A first batch that is not intact is reported as damage, as a consumer would."""
+    first = read_header(data, 0)
+    if first and not first.is_intact(data):
+        return list(unpack([plan_damage(PARTITION, position, min(max(first.next_offset, position + 1), 1 << 62))]))
     return list(unpack([plan_fetch(PARTITION, position, data, [])]))
 
 

@@ -13,6 +13,7 @@ TEST_PROPERTIES = {
     "group.min.session.timeout.ms": 1000,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 1000,
 }
+LOCAL_BROKERS = {}  # by address, for the tests that need a broker's files
 
 
 @contextmanager
@@ -25,6 +26,7 @@ def kafka_for_tests(data_dir):
             yield container.get_bootstrap_server()
     else:
         with LocalBroker(data_dir, properties=TEST_PROPERTIES) as broker:
+            LOCAL_BROKERS[broker.address] = broker
             yield broker.address
 
 

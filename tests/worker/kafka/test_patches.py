@@ -4,15 +4,15 @@ import pytest
 from kafka.future import Future
 
 from sentally.kafka.clients import open_consumer
-from sentally.kafka.patches import limit_decompression, subscribe
+from sentally.kafka.patches import subscribe
 from sentally.kafka.positions import poll
 from sentally.kafka.transactions import to_commit_offsets
-from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES
+from sentally.messages.records import MAX_BATCH_BYTES, OVERSIZED, fault_of
 from sentally.settings import Kafka
 from support.worker import eventually
 
 
-def test_a_limited_consumer_gets_one_placeholder_for_a_batch_that_decompresses_too_far(stock):
+def test_a_consumer_gets_one_stand_in_for_a_batch_that_decompresses_too_far(stock):
     topic, large = stock.topic(), bytes(MAX_BATCH_BYTES // 3)
     with stock.producer(
         compression_type="zstd", linger_ms=9000, batch_size=1 << 26, max_request_size=1 << 26
@@ -22,11 +22,10 @@ def test_a_limited_consumer_gets_one_placeholder_for_a_batch_that_decompresses_t
                 producer.send(topic, value)
             producer.flush()
     with open_consumer(Kafka(bootstrap_servers=stock.bootstrap)) as consumer:
-        limit_decompression(consumer)
         consumer.assign(stock.partitions(topic))
-        polls = [[(it.offset, len(it.value)) for it in next_records(consumer)] for _ in range(2)]
+        polls = [[(it.offset, fault_of(it) or len(it.value)) for it in next_records(consumer)] for _ in range(2)]
     sizes = [(offset, len(large) if offset % 2 else 5) for offset in range(5, 15)]
-    assert polls == [[(0, 250), (4, MAX_RECORD_BYTES + 1), *sizes[:6]], sizes[6:]]
+    assert polls == [[(0, 250), (4, OVERSIZED), *sizes[:6]], sizes[6:]]
 
 
 def next_records(consumer):

@@ -15,7 +15,8 @@ from kafka.errors import (
 from kafka.net.compat import KafkaNetClient
 
 from sentally.kafka.diagnosis import explain_authorization_errors, explain_connection_errors, explain_lost_connection
-from sentally.kafka.patches import drain_before_fetching, ignore_heartbeat_deadline, limit_decompression
+from sentally.kafka.fetch_patches import DamageGuard, use_stand_ins
+from sentally.kafka.patches import drain_before_fetching, ignore_heartbeat_deadline
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -65,7 +66,8 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
         "metrics_enabled": False,
     }
     consumer = _connect(KafkaConsumer, kafka, defaults | options)
-    limit_decompression(consumer)
+    DamageGuard(consumer)
+    use_stand_ins(consumer)
     drain_before_fetching(consumer)
     ignore_heartbeat_deadline(consumer)
     try:

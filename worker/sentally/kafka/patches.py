@@ -1,25 +1,17 @@
-"""Fixes the faults of kafka-python that would hang a client, lose records or exhaust memory.
+"""Fixes the faults of kafka-python that would hang a client or lose records.
 
-These use private names of the client, so pyproject.toml pins its version. `batches/hooks.py` has the only others.
+These use private names of the client, so pyproject.toml pins its version. `fetch_patches.py` and
+`batches/hooks.py` have the only others.
 """
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition
-from kafka.consumer.fetcher import Fetcher
 from kafka.errors import KafkaTimeoutError
-from kafka.record.default_records import DefaultRecord, DefaultRecordBatch
-
-from sentally.kafka.batches.compression import decompressed_size
-from sentally.kafka.batches.layout import FORMAT_VERSION
-from sentally.messages.records import MAX_BATCH_BYTES, MAX_RECORD_BYTES, OVERSIZED
-
-_TOO_LARGE = bytes(MAX_RECORD_BYTES + 1)
 
 
 def subscribe(consumer: Any, topic: str) -> None:
@@ -90,38 +82,3 @@ def ignore_heartbeat_deadline(consumer: Any) -> None:
     spins. Each turn leaves a callback on the pending fetch, which adds up to some 20 MB a second.
     """
     consumer._coordinator.time_to_next_poll = lambda: math.inf
-
-
-def limit_decompression(consumer: Any) -> None:
-    """Bounds what a consumer of the client's own records decompresses, in each batch and in each partition's fetch.
-
-    A batch past the cap gives one record, at its last offset, with a value that is too large for any of our readers.
-    One that does not decompress gives an empty value.
-    """
-
-    class LimitedFetch(Fetcher.PartitionRecords):
-        def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Any:
-            limited = SimpleNamespace(next_batch=partial(next, _limited(records), None))
-            return super()._unpack_records(tp, limited, *deserializers)  # type: ignore[misc]
-
-    consumer._fetcher.PartitionRecords = LimitedFetch
-
-
-def _limited(batches: Iterable[Any]) -> Iterator[Any]:
-    total = 0
-    for batch in batches:
-        size, fault = 0, None
-        if batch.magic == FORMAT_VERSION and batch.compression_type:
-            size, fault = decompressed_size(batch.compression_type, memoryview(batch._buffer)[batch._pos :])
-        yield _PlaceholderBatch(batch._buffer, _TOO_LARGE if fault == OVERSIZED else b"") if fault else batch
-        if (total := total + size) > MAX_BATCH_BYTES:
-            return  # the rest is fetched again
-
-
-class _PlaceholderBatch(DefaultRecordBatch):
-    def __init__(self, buffer: bytes, value: bytes) -> None:
-        super().__init__(buffer)
-        self._value = value
-
-    def __iter__(self) -> Any:
-        yield DefaultRecord(0, self.last_offset, self.max_timestamp, self.timestamp_type, None, self._value, [])

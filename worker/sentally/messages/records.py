@@ -9,6 +9,10 @@ MAX_BATCH_RECORDS = 500_000
 
 NO_FAULT, CORRUPT, OVERSIZED = 0, 1, 2
 
+# A consumer of single records gives one stand-in record for a batch that it cannot read, with this header.
+FAULT_HEADER = "sentally-fault"
+FAULT_NAMES = {CORRUPT: b"corrupt", OVERSIZED: b"oversized"}
+
 
 class Record(Protocol):
     """Describes one record of a topic. kafka-python's `ConsumerRecord` fits this."""
@@ -27,3 +31,12 @@ class Record(Protocol):
     def value(self) -> bytes | None: ...
     @property
     def headers(self) -> Sequence[tuple[str, bytes | None]]: ...
+
+
+def fault_of(record: Record) -> int:
+    """Returns why the batch that this record stands in for cannot be read, or NO_FAULT for an ordinary record."""
+    if record.headers:
+        for fault, name in FAULT_NAMES.items():
+            if (FAULT_HEADER, name) in record.headers:
+                return fault
+    return NO_FAULT

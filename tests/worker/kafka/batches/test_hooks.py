@@ -11,7 +11,6 @@ from kafka.errors import MessageSizeTooLargeError
 from kafka.partitioner.default import murmur2
 from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
 
-from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.hooks import enable_raw_fetches
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
@@ -22,7 +21,7 @@ from sentally.kafka.transactions import wait_for_acks
 from sentally.messages.columns import Records
 from sentally.messages.spans import Spans
 from sentally.settings import Kafka
-from support.batches import CODECS, PARTITION, batch, plain, random_record
+from support.batches import CODECS, PARTITION, plain, random_record
 from support.worker import eventually
 
 
@@ -169,15 +168,8 @@ def take(fetcher, data, position=0):
 @pytest.fixture
 def fetcher():
     consumer = SimpleNamespace(_fetcher=SimpleNamespace(PartitionRecords=Fetcher.PartitionRecords))
-    enable_raw_fetches(consumer, plan_fetch)
+    enable_raw_fetches(consumer)
     return consumer._fetcher
-
-
-def test_a_corrupt_batch_is_fetched_again_before_it_is_given_up(fetcher):
-    corrupted = batch(0, [(None, b"a"), (None, b"b")])[:-2] + b"x\0"
-    assert take(fetcher, corrupted) == ([], 0)
-    [given_up], position = take(fetcher, corrupted)
-    assert (given_up.raw_fetch.is_corrupt, position) == (True, 2)
 
 
 def test_records_in_the_legacy_format_come_through_the_stock_reader(fetcher):

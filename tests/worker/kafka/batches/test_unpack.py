@@ -10,6 +10,7 @@ import pytest
 from kafka import TopicPartition
 
 from sentally.kafka.batches.fetch import plan_fetch
+from sentally.kafka.batches.headers import intact_batches
 from sentally.kafka.batches.unpack import next_offsets, unpack
 from sentally.messages.columns import CHUNK_BYTES
 from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, NO_FAULT, OVERSIZED
@@ -56,19 +57,12 @@ def test_mixed_codecs_and_partitions_come_in_order_and_in_bounded_chunks():
         assert {tp.partition: at for tp, at in next_offsets(chunk).items()} == {r[0]: r[1] + 1 for r in plain([chunk])}
 
 
-def test_a_wrong_checksum_ends_the_fetch_before_its_batch():
-    fetch = plan_fetch(PARTITION, 0, batch(0, THREE) + flipped(batch(3, THREE), 80) + batch(6, THREE), [])
-    assert (fetch.is_corrupt, fetch.next_offset, len(plain(unpack([fetch])))) == (False, 3, 3)
-
-
-@pytest.mark.parametrize(
-    ("corrupt_at", "followed", "next_offset"),
-    [(80, False, 6), (16, False, 6), (24, True, 6), (24, False, 4)],
-    ids=["a record", "the format version", "the last offset", "the last offset of the last batch"],
-)
-def test_a_corrupt_first_batch_is_reported_and_no_valid_offset_is_passed(corrupt_at, followed, next_offset):
-    data = flipped(batch(3, THREE), corrupt_at) + (batch(6, THREE) if followed else b"")
-    assert faults(chunks_of(data, position=3)) == [(3, next_offset, CORRUPT)]
+@pytest.mark.parametrize("at", [0, 5, 7, 11, 16, 24, 80])
+def test_a_damaged_batch_ends_the_fetch_before_it_for_both_readers(at):
+    data = batch(61, THREE) + flipped(batch(64, THREE), at) + batch(67, THREE)
+    fetch = plan_fetch(PARTITION, 61, data, [])
+    assert (fetch.next_offset, len(plain(unpack([fetch])))) == (64, 3)
+    assert [header.next_offset for header in intact_batches(data)] == [64]
 
 
 @pytest.mark.parametrize("codec", CODECS)

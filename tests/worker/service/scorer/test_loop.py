@@ -11,7 +11,6 @@ from kafka import TopicPartition
 from kafka.partitioner.default import murmur2
 from prometheus_client import REGISTRY
 
-from sentally.broker import LocalBroker
 from sentally.kafka import clients, transactions
 from sentally.kafka.batches.writer import send
 from sentally.kafka.topics import create_outputs
@@ -23,6 +22,7 @@ from sentally.service.scorer.loop import Scorer
 from sentally.service.scorer.rescore import rescore
 from sentally.service.scorer.scoring import ChunkScorer
 from sentally_model import Model
+from support.segments import flip, lengthen, overwrite_batch
 from support.worker import TIMEOUT_SECONDS, Deployment, eventually
 
 SERVED = ServedModel(Model(), version=5)
@@ -241,19 +241,15 @@ def test_reviews_lost_to_retention_are_logged_and_counted_once_even_if_the_group
     assert "5 records" in caplog.text
 
 
-def test_a_batch_corrupted_on_the_brokers_disk_becomes_a_dead_letter_and_scoring_goes_on(tmp_path):
-    with LocalBroker(tmp_path / "kafka") as broker, Deployment(broker.address, tmp_path, partitions=1) as deployment:
-        create_outputs(deployment.cluster, deployment.topics)
-        for first in (0, 10, 20):
-            send_reviews(deployment, range(first, first + 10))
-        [segment] = broker.data_dir.glob(f"data/{deployment.topics.reviews}-0/*.log")
-        with segment.open("r+b") as file:
-            file.seek(file.read().index(b'{"id":15'))
-            file.write(b"?")
-        with scoring(deployment):
-            eventually(lambda: deployment.read(deployment.topics.dead_letters))
-            assert predicted_ids(deployment) == [*range(10), *range(20, 30)]
-        [letter] = deployment.read(deployment.topics.dead_letters)
+@pytest.mark.parametrize("damage", [flip(80), lengthen(1 << 20)], ids=["a record", "its length"])
+def test_a_batch_damaged_on_the_brokers_disk_becomes_a_dead_letter_and_scoring_goes_on(deploy, bootstrap, damage):
+    deployment = deploy(partitions=1)
+    for first in (0, 10, 20):
+        send_reviews(deployment, range(first, first + 10))
+    overwrite_batch(bootstrap, deployment.topics.reviews, 15, damage)
+    with scoring(deployment):
+        assert predicted_ids(deployment) == [*range(10), *range(20, 30)]
+    [letter] = deployment.read(deployment.topics.dead_letters)
     assert (letter["reason"], letter["offset"], letter["last_offset"]) == ("corrupt_batch", 10, 19)
 
 

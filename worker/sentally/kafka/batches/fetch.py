@@ -16,14 +16,13 @@ from sentally.messages.spans import Spans
 
 @dataclass(frozen=True)
 class Fetch:
-    """Lists the batches in `data` that a `read_committed` reader should see, or only the first if that is corrupt."""
+    """Lists the batches in `data` that a `read_committed` reader should see."""
 
     partition: TopicPartition
     data: bytes
     batches: Table
     next_offset: int
     leader_epoch: int = -1
-    is_corrupt: bool = False
 
 
 def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: Sequence[tuple[int, int]]) -> Fetch:
@@ -31,12 +30,12 @@ def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: S
 
     `aborted` has the producer id and first offset of each aborted transaction, as the broker lists them.
 
-    The plan ends before a batch with a wrong checksum, so that this batch is the first of the next fetch.
+    The plan ends before a batch that is not intact, so that this batch is the first of the next fetch.
     """
     found = find_batches(data)
     batches = found[: _count_intact(data, found)]
     if not len(batches):
-        return _corrupt_fetch(partition, position, found)
+        return Fetch(partition, b"", batches, position)
     batches["partition"] = partition.partition
     batches["first_wanted"] = np.maximum(batches["base_offset"], position)
     wanted = (batches["attributes"] & CONTROL == 0) & (batches["next_offset"] > position)
@@ -48,9 +47,14 @@ def plan_fetch(partition: TopicPartition, position: int, data: bytes, aborted: S
 
 
 def _count_intact(data: bytes, batches: Table) -> int:
+    """Applies the rules of `headers.intact_batches` to all the batches at once."""
     covered = Spans(data, batches["start"] - (HEADER_BYTES - ATTRIBUTES), batches["end"])
     checksums = np.fromiter(map(crc32c, covered.tolist()), np.int64, len(batches))
     intact = (checksums == batches["checksum"]) & (batches["magic"] == FORMAT_VERSION)
+    if len(batches) > 1:
+        gaps = batches["base_offset"][1:] - batches["next_offset"][:-1]
+        if gaps.any():
+            intact[1:] &= (gaps == 0) | ((gaps > 0) & np.append(gaps[1:] >= 0, False))
     return len(batches) if intact.all() else int(intact.argmin())
 
 
@@ -68,13 +72,8 @@ def _in_aborted_transaction(batches: Table, aborted: Sequence[tuple[int, int]]) 
         yield bool(attributes & TRANSACTIONAL) and producer_id in aborting
 
 
-def _corrupt_fetch(partition: TopicPartition, position: int, found: Table) -> Fetch:
-    """Returns a plan that reports the first batch as corrupt, and skips no offset that may belong to a valid one."""
-    next_offset = position + 1
-    if len(found) and found[0]["next_offset"] == found[0]["base_offset"] + found[0]["records"]:
-        next_offset = max(next_offset, int(found[0]["next_offset"]))  # two fields that agree are both intact
-    elif len(found) > 1:
-        next_offset = max(next_offset, int(found[1]["base_offset"]))
+def plan_damage(partition: TopicPartition, position: int, next_offset: int) -> Fetch:
+    """Returns a plan that reports these offsets as one corrupt batch."""
     batch = np.zeros(1, BATCH)
     batch[["partition", "first_wanted", "next_offset", "fault"]] = (partition.partition, position, next_offset, CORRUPT)
-    return Fetch(partition, b"", batch, next_offset, is_corrupt=True)
+    return Fetch(partition, b"", batch, next_offset)

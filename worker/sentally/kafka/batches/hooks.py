@@ -5,56 +5,51 @@ The hooks use its private names, so pyproject.toml pins its version.
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
 from kafka import TopicPartition
 from kafka.consumer.fetcher import Fetcher
-from kafka.errors import CorruptRecordError, KafkaTimeoutError
+from kafka.errors import KafkaTimeoutError
 from kafka.producer.future import FutureRecordMetadata
 from kafka.producer.producer_batch import ProducerBatch
-from kafka.record.memory_records import MemoryRecords, MemoryRecordsBuilder
+from kafka.record.memory_records import MemoryRecordsBuilder
 
 from sentally.kafka.batches.encoder import Encoded
-from sentally.kafka.batches.fetch import Fetch
+from sentally.kafka.batches.fetch import Fetch, plan_damage, plan_fetch
+from sentally.kafka.batches.headers import is_legacy
 from sentally.kafka.batches.layout import FORMAT_VERSION
+from sentally.kafka.batches.salvage import Damage
 
 # Reading
 
 
-def enable_raw_fetches(consumer: Any, plan_fetch: Callable[..., Fetch]) -> None:
+def enable_raw_fetches(consumer: Any) -> None:
     """Makes `poll()` return one record for each partition's fetch, with its plan as `raw_fetch`.
 
     Records in the formats from before Kafka 0.11 still come one by one.
     """
-    retried_offsets: dict[TopicPartition, int] = {}
 
     class RawFetch(Fetcher.PartitionRecords):
         def _unpack_records(self, tp: TopicPartition, records: Any, *deserializers: Any) -> Iterator[Any]:
-            aborted = [(ended.producer_id, ended.first_offset) for ended in self.aborted_transactions]
-            fetch = plan_fetch(tp, self.fetch_offset, bytes(records._buffer), aborted) if records.has_next() else None
-            if fetch and fetch.is_corrupt and _is_legacy(records._buffer):
+            if isinstance(records, Damage):
+                yield self._whole(plan_damage(tp, self.fetch_offset, records.next_offset))
+            elif is_legacy(records._buffer):
                 yield from super()._unpack_records(tp, records, *deserializers)  # type: ignore[misc]
-            elif fetch and fetch.is_corrupt and retried_offsets.get(tp) != self.fetch_offset:
-                retried_offsets[tp] = self.fetch_offset  # the network may be to blame, so it is fetched once more
-            elif fetch:
-                self.next_fetch_offset, self.leader_epoch = fetch.next_offset, fetch.leader_epoch
-                self.bytes_read = records.size_in_bytes()  # gives the other partitions their turn
-                self.drain()
-                yield SimpleNamespace(offset=self.fetch_offset, raw_fetch=fetch)
+            elif records.has_next():
+                aborted = [(ended.producer_id, ended.first_offset) for ended in self.aborted_transactions]
+                yield self._whole(plan_fetch(tp, self.fetch_offset, bytes(records._buffer), aborted))
             self.drain()
 
+        def _whole(self, fetch: Fetch) -> SimpleNamespace:
+            self.next_fetch_offset, self.leader_epoch = fetch.next_offset, fetch.leader_epoch
+            self.bytes_read = len(fetch.data)  # gives the other partitions their turn
+            self.drain()
+            return SimpleNamespace(offset=self.fetch_offset, raw_fetch=fetch)
+
     consumer._fetcher.PartitionRecords = RawFetch
-
-
-def _is_legacy(data: bytes) -> bool:
-    with suppress(CorruptRecordError):
-        first: Any = MemoryRecords(data).next_batch()
-        return bool(0 <= first.magic < FORMAT_VERSION and first.validate_crc())
-    return False
 
 
 def prefetch(consumer: Any) -> None:

@@ -5,7 +5,6 @@ from itertools import groupby
 
 from kafka import KafkaConsumer
 
-from sentally.kafka.batches.fetch import plan_fetch
 from sentally.kafka.batches.hooks import enable_raw_fetches, prefetch
 from sentally.kafka.batches.unpack import unpack
 from sentally.kafka.positions import poll
@@ -19,7 +18,7 @@ class BatchReader:
     """Takes over the polling of a `read_committed` consumer of one topic. The caller still assigns and seeks."""
 
     def __init__(self, consumer: KafkaConsumer, chunk_records: int = CHUNK_RECORDS) -> None:
-        enable_raw_fetches(consumer, plan_fetch)
+        enable_raw_fetches(consumer)
         self._consumer = consumer
         self._chunk_records = chunk_records
         self.is_behind = False  # as of the last poll

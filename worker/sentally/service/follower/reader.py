@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from kafka import KafkaConsumer
+from kafka.errors import CorruptRecordError
 
 from sentally.errors import BadState
 from sentally.kafka.admin import Topic
@@ -11,6 +12,7 @@ from sentally.kafka.clients import open_consumer
 from sentally.kafka.positions import poll, positions
 from sentally.labellog.records import LabelRecord
 from sentally.labellog.replica import Replica
+from sentally.messages.records import fault_of
 from sentally.settings import Kafka
 
 BATCH_RECORDS = 2000
@@ -28,8 +30,16 @@ class LogReader:
             consumer.seek_to_beginning(self.partition)
 
     def advance(self, seconds: float = POLL_SECONDS) -> list[LabelRecord]:
-        """Applies what has arrived, waiting a moment if nothing has. Returns the labels that it applied."""
+        """Applies what has arrived, waiting a moment if nothing has. Returns the labels that it applied.
+
+        Raises CorruptRecordError at a damaged batch, which could hold a retraction. Another broker may have it whole.
+        """
         records = poll(self.consumer, seconds, BATCH_RECORDS).get(self.partition, [])
+        if unreadable := next(filter(fault_of, records), None):
+            raise CorruptRecordError(
+                f"the label log {self.partition.topic} is damaged at offset {unreadable.offset}, "
+                "and no later label is applied: see docs/operations.md"
+            )
         position = positions(self.consumer, [self.partition]).get(self.partition, self._replica.position)
         if position < self._replica.position:
             raise BadState(f"the label log {self.partition.topic} has become shorter than what was read of it")
