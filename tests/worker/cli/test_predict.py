@@ -5,9 +5,9 @@ import sys
 import pexpect
 import pytest
 
-from sentally.cli import predict
 from sentally.field_paths import PREDICTION_KEYS
 from sentally.labellog.served import ServedModel
+from sentally.offline.files import batches
 from sentally.service.scorer.scoring import ChunkScorer
 from sentally.settings import Settings
 from sentally_model import Model
@@ -45,7 +45,7 @@ def test_explain_names_the_phrases_for_and_against(tmp_path):
 
 
 def test_every_row_gets_one_line_in_order_even_a_bad_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(predict, "_BATCH_ROWS", 2)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 200)
     lines = ['{"id": 7, "text": "great"}', '{"id": "b"}', "{oops", '{"id": 18446744073709551617, "text": "awful"}']
     (tmp_path / "a.jsonl").write_text("\n".join(lines * 5))
     found = [(each.get("id"), each["label"], each.get("error")) for each in predictions("-i", tmp_path / "a.jsonl")]

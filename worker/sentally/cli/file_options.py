@@ -1,6 +1,8 @@
 """Defines the options of every command that reads the user's files."""
 
+import os
 import re
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 Files = Annotated[
     list[Path],
     typer.Argument(
-        metavar="FILE", help="CSV, TSV, JSON or JSON Lines, gzipped or not; a folder; - for standard input."
+        metavar="FILE", help="CSV, TSV, JSON, JSON Lines, Excel or Parquet; a folder; - for standard input."
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are shuffled.")]
@@ -25,7 +27,7 @@ FairSample = Annotated[
 ]
 
 _IMBALANCE_RATIO_TO_WARN = 4
-_DATA_FILE = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_DATA_FILE = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|xls[xmb]?|ods|parquet)(\.gz)?$", re.IGNORECASE)
 
 
 def _option(metavar: str, help_: str) -> Any:
@@ -34,9 +36,13 @@ def _option(metavar: str, help_: str) -> Any:
 
 def _file_options(
     encoding: Annotated[str, _option("NAME", "Such as cp1252, latin-1 or utf-16.")] = "utf-8",
-    text_column: Annotated[str | None, _option("NAME", "The text's column, by name or number.")] = None,
+    sheet: Annotated[str | None, _option("NAME", "A workbook's sheet, if several hold reviews.")] = None,
+    text_column: Annotated[
+        list[str] | None, _option("NAME", "The text's column, by name or number; repeat to join.")
+    ] = None,
     title_column: Annotated[str | None, _option("NAME", "A title to score with the text; '' for none.")] = None,
     id_column: Annotated[str | None, _option("NAME", "The column of review ids.")] = None,
+    time_column: Annotated[str | None, _option("NAME", "The column that says when a review was written.")] = None,
     label_column: Annotated[str | None, _option("NAME", "The label's column.")] = None,
     label_map: Annotated[list[str] | None, _option("VALUE=LABEL,…", "Such as 1=negative,2=positive,0=skip.")] = None,
 ) -> FileOptions:
@@ -44,12 +50,14 @@ def _file_options(
     if not all(equals and label.strip() for _, equals, label in pairs):
         raise typer.BadParameter("write it as 1=negative,2=positive", param_hint="--label-map")
     meanings = {value: label for value, _, label in pairs}
-    return FileOptions(encoding, text_column, title_column, label_column, id_column, meanings)
+    text_columns = tuple(dict.fromkeys(text_column)) if text_column else None
+    return FileOptions(encoding, text_columns, title_column, label_column, id_column, meanings, time_column, sheet)
 
 
-def with_file_options(labelled: bool = True) -> Callable[[Command], Command]:
+def with_file_options(labelled: bool = True, timed: bool = False) -> Callable[[Command], Command]:
     """Turns a command's keyword-only parameter `file_options` into `--encoding`, `--text-column` and the rest."""
-    return option_group("file_options", _file_options, without=() if labelled else ("label_column", "label_map"))
+    wanted = {"label_column": labelled, "label_map": labelled, "time_column": timed}
+    return option_group("file_options", _file_options, without=[name for name in wanted if not wanted[name]])
 
 
 def open_labelled(
@@ -83,15 +91,25 @@ def warn_of_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> 
         stderr.print(printable(f"{note} If they are like these, --fair-sample makes it more accurate."))
 
 
-def check_output_path(output: Path, inputs: Sequence[Path], option: str) -> None:
-    """Raises BadParameter, before any work is done, if the output cannot be written or would replace reviews."""
+def check_output_path(output: Path, inputs: Sequence[Path], option: str, *, is_table: bool = False) -> None:
+    """Raises BadParameter, before any work is done, if the output cannot be written or would replace reviews.
+
+    Only an output that `is_table` may replace a file with a name such as `.csv`, and never one of the inputs.
+    """
     if output.is_dir() or not output.parent.is_dir():
         problem = f"{output} is a folder" if output.is_dir() else f"there is no folder {output.parent}"
         raise typer.BadParameter(problem, param_hint=option)
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+    if output.exists() and any(_is_same_file(output, path) for path in inputs):
         raise typer.BadParameter(f"writing {output} would replace a file that is to be read", param_hint=option)
-    if output.exists() and _DATA_FILE.search(output.name):  # as after `--model *.csv`
+    if output.exists() and not is_table and _DATA_FILE.search(output.name):  # as after `--model *.csv`
         raise typer.BadParameter(f"writing {output} would replace what looks like a file of reviews", param_hint=option)
+
+
+def _is_same_file(output: Path, source: Path) -> bool:
+    try:
+        return os.path.samestat(output.stat(), os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat())
+    except OSError:
+        return False
 
 
 def parse_split(split: str) -> tuple[int, int, int]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperArgument, TyperOption
 
 from sentally import clock
 
@@ -21,6 +22,20 @@ BootstrapServers = Annotated[
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def _value_in_help(parameter: Any, ctx: Any) -> str:
+    """Returns what the help shows for an option that has no metavar. Typer's own is a Python type, such as `<bool>`."""
+    if isinstance(parameter, TyperArgument) or parameter.is_flag:
+        return ""
+    described = parameter.type_descriptor
+    if described.choices:
+        return "|".join(map(str, described.choices))
+    return "PATH" if described.is_path else "N" if described.annotation is int else "VALUE"
+
+
+# Typer has no setting for this, and `--help` itself is an option that no command declares.
+TyperOption.display_type = TyperArgument.display_type = _value_in_help  # type: ignore[method-assign, assignment]
 
 
 def _parse_since(written: str) -> int:

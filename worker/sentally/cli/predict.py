@@ -2,21 +2,21 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentally.cli.file_options import with_file_options
+from sentally.cli.file_options import check_output_path, with_file_options
 from sentally.cli.options import Config
 from sentally.cli.output import Json, write
-from sentally.offline.files.rows import FileOptions, Row, Rows
+from sentally.offline.files.rows import Block, FileOptions, Rows
 
-_BATCH_ROWS = 10_000
-_BATCH_CHARACTERS = 2_000_000
+if TYPE_CHECKING:
+    from sentally.offline.report.predictions import ScoredRows
 
 
 @with_file_options(labelled=False)
@@ -26,6 +26,15 @@ def predict(
         Path | None,
         typer.Option(
             "--input", "-i", metavar="FILE", help="A table, JSON, or a review on each line; - for standard input."
+        ),
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write the input's table with our columns: .csv, .tsv, .xlsx or .parquet.",
         ),
     ] = None,
     model: Annotated[
@@ -40,42 +49,58 @@ def predict(
     """Score reviews. When piped, prints a line of JSON for each, in the input's order."""
     if bool(texts) == bool(input_):
         raise typer.BadParameter("give either texts or --input FILE, where - is standard input")
+    if output:
+        if not input_ or json:
+            raise typer.BadParameter("it goes with --input, and not with --json", param_hint="--output")
+        check_output_path(output, [path for path in (input_, model) if path], "--output", is_table=True)
 
     from sentally.offline.files.reader import read_rows
     from sentally.offline.files.source import name_of
     from sentally.offline.report.predictions import ScoredRows
     from sentally.settings import load_settings
-    from sentally.terminal import printable, progress, stderr, stdout
+    from sentally.terminal import printable, progress, stderr
     from sentally_model import Model
     from sentally_model.evaluation.parallel import map_ahead
 
     settings = load_settings(config)
     scorer = Model.load(model) if model else Model(settings.model)
-    opened = read_rows(input_, file_options) if input_ else _arguments(texts or [])
+    opened = read_rows(input_, file_options, whole_rows=bool(output)) if input_ else _arguments(texts or [])
     threshold = settings.scoring.uncertain_below
     score = partial(ScoredRows.of, unit=opened.unit, model=scorer, uncertain_below=threshold, explain=explain)
-    on_screen, totals = sys.stdout.isatty(), Counter[str]()
-    with nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance:
-        for scored in map_ahead(score, _batches(opened.rows)):
-            stdout.print(scored.as_text()) if on_screen and not json else write(scored.json_lines())
+    on_screen, totals = sys.stdout.isatty() and not output, Counter[str]()
+    with (
+        _to_table(output, opened, score)
+        if output
+        else nullcontext(partial(_print, as_text=on_screen and not json)) as put,
+        nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance,
+    ):
+        for scored in map_ahead(score, opened.blocks):
+            put(scored)
             totals += scored.row_counts()
-            advance(len(scored.rows))
+            advance(len(scored.block))
     if input_:
         counts = ", ".join(f"{count:,} {what}" for what, count in totals.items()) or "no rows"
         stderr.print(printable(f"{name_of(input_)}: {counts} ({opened.layout})"))
+    if output:
+        stderr.print(printable(f"Wrote {output}."))
 
 
 def _arguments(texts: list[str]) -> Rows:
-    return Rows((Row(number, text=text) for number, text in enumerate(texts, 1)), "arguments")
+    return Rows(iter([Block(range(1, len(texts) + 1), [None] * len(texts), texts)]), "arguments")
 
 
-def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    batch, characters = [], 0
-    for row in rows:
-        batch.append(row)
-        characters += len(row.text)
-        if len(batch) >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+def _print(scored: "ScoredRows", as_text: bool) -> None:
+    from sentally.terminal import stdout
+
+    stdout.print(scored.as_text()) if as_text else write(scored.json_lines())
+
+
+@contextmanager
+def _to_table(
+    path: Path, opened: Rows, score: Callable[[Block], "ScoredRows"]
+) -> Iterator[Callable[["ScoredRows"], None]]:
+    from sentally.offline.output.writer import open_table
+
+    typical = score(Block([1], [None], ["good"])).columns()
+    with open_table(path, opened.style, typical) as add_rows:
+        yield lambda scored: add_rows(scored.block, scored.columns())

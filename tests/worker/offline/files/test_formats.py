@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sentally.offline.files import records, source
+from sentally.offline.files import batches, json_scanner, source
 from sentally.offline.files.labelled import read_labelled
 from sentally.offline.files.reader import read_rows
 from sentally.offline.files.rows import BadFile, FileOptions
@@ -141,7 +141,7 @@ def test_a_very_long_cell_is_read_whole(save):
 
 
 def test_an_array_is_read_across_buffer_ends(save, monkeypatch):
-    monkeypatch.setattr(records, "_READ_AHEAD", 7)
+    monkeypatch.setattr(json_scanner, "_READ_AHEAD", 7)
     assert examples(save("array.json", json.dumps(RECORDS * 60, indent=1))) == PAIRS * 60
 
 
@@ -150,6 +150,17 @@ def test_a_title_is_joined_to_the_text_or_stands_alone(save):
     as_json, as_csv = save("a.json", json.dumps(rows)), save("a.csv", "title,text,label\nWow,nice,pos\nMeh,,neg\n")
     assert examples(as_json) == examples(as_csv) == [("Wow\nnice", "positive"), ("Meh", "negative")]
     assert examples(as_csv, title_column="") == [("nice", "positive")]
+
+
+def test_several_text_columns_are_joined_in_the_order_given(save):
+    rows = [("Loud", "Clean", 6.3), ("", "Calm", 9.6), ("Dirty", " ", 2.5), ("", "", 9), ("Dear", "Near", 8.8)]
+    names = ("Cons", "Pros", "Reviewer_Score")
+    as_json = json.dumps([{name: cell or None for name, cell in zip(names, row, strict=True)} for row in rows])
+    for path in (save("a.csv", table(rows, names)), save("a.json", as_json)):
+        assert texts(path, text_column=("pros", "1")) == ["Clean\nLoud", "Calm", "Dirty", "", "Near\nDear"]
+        assert [label for _, label in examples(path, text_column=("pros", "1"))] == ["positive", "negative", "positive"]
+        with pytest.raises(BadFile, match="no column 'other'"):
+            texts(path, text_column=("Pros", "other"))
 
 
 def test_columns_can_be_named_by_number_name_or_path(save):
@@ -168,13 +179,27 @@ def test_with_numbered_columns_a_review_is_not_taken_for_the_header(save):
     assert texts(save("headed.csv", f"Export,,\nlabel,x,y\n{rows}"), text_column="3") == list("abcd")
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le"])
 def test_another_encoding_needs_the_option_and_the_message_says_where(save, encoding):
     pairs = [("good", "positive")] * 3000 + [("café", "negative")]
     path = save("other.csv", table(pairs).encode(encoding))
     assert examples(path, encoding=encoding) == pairs
-    with pytest.raises(BadFile, match=rf"other\.csv, line {3002 if encoding == 'latin-1' else 1}: .*--encoding"):
+    with pytest.raises(BadFile, match=r"other\.csv, line 3002: .*--encoding"):
         examples(path)
+
+
+def test_utf_16_without_a_mark_is_not_guessed_at(save):
+    with pytest.raises(BadFile, match=r"line 1: .*--encoding"):
+        examples(save("a.csv", "text,label\ngood,pos\n".encode("utf-16-le")))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("stated", ["utf-8", "cp1252"])
+def test_a_byte_order_mark_names_the_encoding(save, encoding, stated):
+    for name in ("clean.csv", "tabs.csv", "lines.jsonl", "wrapped.json"):
+        marked = f"\ufeff{SAME_AS_CLEAN[name]}".encode(encoding)
+        assert examples(save(name, marked), encoding=stated) == PAIRS
+        assert examples(save("zipped", gzip.compress(marked)), encoding=stated) == PAIRS
 
 
 def test_bad_rows_are_skipped_with_their_count_and_first_place(save):
@@ -212,7 +237,9 @@ REFUSALS = {
     "cut.jsonl.gz": (gzip.compress(LINES.encode())[:-12], "Cannot read .*cut.jsonl.gz"),
     "empty.csv": ("", "has no rows"),
     "header-only.csv": ("text,label\n", "has no rows"),
-    "sheet.xlsx": (b"PK\x03\x04", "save it as CSV"),
+    "sheet.xlsx": (b"PK\x03\x04", "cannot be read as a workbook"),
+    "cut.parquet": (b"PAR1", "cannot be read as Parquet"),
+    "archive.zip": (b"PK\x03\x04", "Unpack it"),
 }
 
 
@@ -232,6 +259,7 @@ def test_a_missing_file_and_an_unknown_encoding_are_named(save, tmp_path):
 
 def test_a_row_over_the_limit_is_refused_by_line(save, monkeypatch):
     monkeypatch.setattr(source, "MAX_ROW_CHARACTERS", 100)
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 100)
     with pytest.raises(BadFile, match="line 2: a row may have up to 100 characters"):
         examples(save("long.csv", table([("x" * 500, "pos")])))
 

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from sentally.offline.files import spool
+from sentally.offline.files import batches, spool
 from sentally.offline.files.labelled import read_labelled
 from sentally.offline.files.rows import BadFile, FileOptions
 
@@ -38,6 +38,9 @@ def meanings(path, labels=None, **options):
         ([True, False, "TRUE", "no"], [POS, NEG, POS, NEG]),
         (["Positiv", "négatif", "neutro"], [POS, NEG, NEU]),
         (["★☆☆☆☆", "★★★", "★★★★★", "⭐️⭐️⭐️⭐️"], [NEG, None, POS, POS]),
+        (["ONE", "Two", "THREE", "four stars", "FIVE_STARS"], [NEG, NEG, None, POS, POS]),
+        (["ONE", "FOUR"], [NEG, POS]),
+        (["1 star", "2 stars"], [NEG, NEG]),
         ([-1, 0, "+1"], [NEG, NEU, POS]),
         ([0, 2, 4], [NEG, NEU, POS]),
         ([1, 2, 3, 4, "5.0", "4,5", "1 star"], [NEG, NEG, None, POS, POS, POS, NEG]),
@@ -57,6 +60,12 @@ def test_each_usual_scheme_is_understood(labelled, values, expected):
 def test_ambiguous_numbers_are_refused(labelled, values):
     with pytest.raises(BadFile, match=r"ambiguous.*--label-map"):
         meanings(labelled(values))
+
+
+@pytest.mark.parametrize("column", ["stars", "Star Rating", "review.starRating"])
+def test_a_column_of_stars_needs_no_top_rating(tmp_path, column):
+    (tmp_path / "a.csv").write_text(f"text,{column}\n0,1\n1,2\n2,4\n")
+    assert meanings(tmp_path / "a.csv") == [NEG, NEG, POS]
 
 
 def test_a_label_map_settles_all_or_part_of_a_scheme(labelled):
@@ -139,15 +148,18 @@ def test_a_sorted_file_comes_out_whole_shuffled_and_the_same_each_time(labelled,
     assert all(70 < sum(at < 3000 for at in shuffled[start : start + 200]) < 130 for start in range(0, 6000, 200))
 
 
-@pytest.mark.parametrize("form", ["jsonl", "json", "csv"])
-def test_memory_does_not_follow_the_row_count(tmp_path, monkeypatch, form):
+@pytest.mark.parametrize(("words", "rows"), [(200, 2000), (20_000, 100)], ids=["usual rows", "huge rows"])
+@pytest.mark.parametrize("form", ["jsonl", "json", "envelope", "csv"])
+def test_memory_does_not_follow_the_row_count(tmp_path, monkeypatch, form, words, rows):
+    monkeypatch.setattr(batches, "BATCH_CHARACTERS", 100_000)
     monkeypatch.setattr(spool, "MEMORY_BYTES", 1_000_000)
     monkeypatch.setattr(spool, "CHUNK_BYTES", 100_000)
-    record = json.dumps({"text": "word " * 200, "label": POS})
+    record = json.dumps({"text": "word " * words, "label": POS})
     opening, row, closing = {
         "jsonl": ("", f"{record}\n", ""),
         "json": ("[", f"{record},\n", "]"),
-        "csv": ("text,label\n", f"{'word ' * 200},pos\n", ""),
+        "envelope": ('{"data": [\n', f"{record},\n", '], "meta": {}}'),
+        "csv": ("text,label\n", f"{'word ' * words},pos\n", ""),
     }[form]
 
     def peak(rows):
@@ -161,7 +173,25 @@ def test_memory_does_not_follow_the_row_count(tmp_path, monkeypatch, form):
         finally:
             tracemalloc.stop()
 
-    assert peak(8000) < 1.5 * peak(2000)
+    assert peak(4 * rows) < 1.5 * peak(rows)
+
+
+def test_a_few_huge_rows_after_many_small_ones_do_not_make_one_chunk(tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "CHUNK_BYTES", 50_000)
+    (tmp_path / "a.csv").write_text("text,label\n" + "a,pos\n" * 5000 + f"{'b' * 30_000},neg\n" * 20)
+    with read_labelled([tmp_path / "a.csv"], FileOptions(), seed=None) as files:
+        assert max(sum(map(len, chunk.texts)) for chunk in files.chunks()) < 100_000
+
+
+def test_the_order_does_not_depend_on_how_the_file_was_cut_into_batches(labelled, monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY_BYTES", 50_000)
+    monkeypatch.setattr(spool, "CHUNK_BYTES", 10_000)
+    path, orders = labelled([NEG, POS, None] * 400), []
+    for characters in (1, 7000, 1_000_000):
+        monkeypatch.setattr(batches, "BATCH_CHARACTERS", characters)
+        with read_labelled([path], FileOptions()) as files:
+            orders.append((list(files.chunks()), files.summaries))
+    assert orders[0] == orders[1] == orders[2]
 
 
 def test_the_summary_names_the_id_column_only_if_its_ids_are_kept(labelled):

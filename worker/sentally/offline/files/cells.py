@@ -12,15 +12,20 @@ Cells = Iterator[tuple[int, list[str]]]
 csv.field_size_limit(MAX_ROW_CHARACTERS)
 
 
-def split_cells(lines: Iterable[str], separator: str, name: str, first_line: int = 1, width: int = 2) -> Cells:
-    """Yields each row's line number and cells. Raises BadFile for quotes that could have swallowed other rows."""
+def split_cells(
+    lines: Iterable[str], separator: str, name: str, first_line: int = 1, width: int = 2, *, trim: bool = True
+) -> Cells:
+    """Yields each row's line number and cells. Raises BadFile for quotes that could have swallowed other rows.
+
+    `trim` drops the spaces after a separator, so that a quote after them still opens a cell.
+    """
     if separator == "\t":
         return _tab_separated(iter(lines), first_line, max(1, width - 1))
-    return _quoted(lines, separator, name, first_line)
+    return _quoted(lines, separator, name, first_line, trim)
 
 
-def _quoted(lines: Iterable[str], separator: str, name: str, first_line: int) -> Cells:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+def _quoted(lines: Iterable[str], separator: str, name: str, first_line: int, trim: bool) -> Cells:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=trim, strict=True)
     number = first_line
     try:
         for cells in reader:

@@ -4,13 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from sentally.offline.files.rows import BadFile, Row, Rows
+from sentally.offline.files.rows import BadFile, Request, Rows
 from sentally.offline.files.source import MAX_ROW_CHARACTERS, read_lines
+from sentally.offline.files.tables import read_made_table
 
 _LABEL_FOLDERS = ("pos", "neg", "positive", "negative")
 
 
-def read_folder(folder: Path, encoding: str) -> Rows:
+def read_folder(folder: Path, request: Request) -> Rows:
     """Opens a folder of reviews. A review's id is its path inside the folder."""
     try:
         subfolders = sorted(path for path in folder.iterdir() if path.is_dir() and not path.name.startswith("."))
@@ -22,7 +23,8 @@ def read_folder(folder: Path, encoding: str) -> Rows:
         raise BadFile(f"{folder} has its labels' folders one level down. Name the part to read, such as {nested[-1]}.")
     if not files:
         raise BadFile(f"{folder} has no subfolders, such as pos/ and neg/, with a .txt file for each review.")
-    return Rows(_rows(folder, files, encoding), "a folder for each label", "file")
+    rows = _rows(folder, files, request.options.encoding)
+    return read_made_table(["id", "text", "label"], rows, request, "a folder for each label", "file")
 
 
 def _text_files(folder: Path) -> list[str]:
@@ -30,7 +32,7 @@ def _text_files(folder: Path) -> list[str]:
     return sorted(name for name in names if name.lower().endswith(".txt") and not name.startswith("."))
 
 
-def _rows(folder: Path, files: dict[str, list[str]], encoding: str) -> Iterator[Row]:
+def _rows(folder: Path, files: dict[str, list[str]], encoding: str) -> Iterator[tuple[int, list[str]]]:
     pairs = ((label, name) for label, names in files.items() for name in names)
     for number, (label, name) in enumerate(pairs, 1):
         path, text = folder / label / name, ""
@@ -38,4 +40,4 @@ def _rows(folder: Path, files: dict[str, list[str]], encoding: str) -> Iterator[
             text += line
             if len(text) >= MAX_ROW_CHARACTERS:
                 raise BadFile(f"{path}: a review may have up to {MAX_ROW_CHARACTERS:,} characters.")
-        yield Row(number, f"{label}/{name}", text, label)
+        yield number, [f"{label}/{name}", text, label]

@@ -1,22 +1,22 @@
 """Reads and checks labelled files once, and then serves their examples in a shuffled order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress, islice
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-from sentally.messages.ratings import NEGATIVE, POSITIVE, SENTIMENTS, normalize
+from sentally.messages.ratings import SENTIMENTS, normalize
 from sentally.offline.files.reader import read_rows
-from sentally.offline.files.rows import NO_TEXT, BadFile, FileOptions, Row
-from sentally.offline.files.schemes import Skipped, find_scheme
+from sentally.offline.files.rows import BOOKKEEPING, NO_TEXT, BadFile, Block, FileOptions
+from sentally.offline.files.schemes import Skipped, find_scheme, implied_labels, opposite
 from sentally.offline.files.source import name_of
 from sentally.offline.files.spool import Spool
 from sentally_model.labels import usual_leaning
 
 MAX_LABEL_VALUES = 1000
 _MAX_REASONS_SHOWN = 8
-_ROWS_BETWEEN_REPORTS = 1000
 
 
 class Chunk(NamedTuple):
@@ -69,11 +69,14 @@ class FileSummary:
 class LabelledFiles:
     """Holds what `read_labelled` found. Use it in a `with` block, which removes its temporary file."""
 
-    def __init__(self, options: FileOptions, labels: Sequence[str] | None, seed: int | None) -> None:
+    def __init__(
+        self, options: FileOptions, labels: Sequence[str] | None, seed: int | None, text_optional: bool = False
+    ) -> None:
         self.summaries: list[FileSummary] = []
-        self._options = options
+        self._options = replace(options, id_column=options.id_column or "")
+        self._text_optional = text_optional and bool(options.id_column)
         self._fixed_labels = labels
-        self._spool: Spool[tuple[str | int | None, str, int, int]] = Spool(seed)
+        self._spool: Spool[tuple[str, str | int | None, int, int]] = Spool(seed)
         self._meanings: list[str | None] = []  # by a row's code, which stands for one file's raw label
 
     @property
@@ -84,8 +87,7 @@ class LabelledFiles:
     @property
     def labels(self) -> tuple[str, ...]:
         """Returns the caller's labels, else those found. A file of one sentiment implies the other."""
-        found = set(self.counts)
-        return tuple(self._fixed_labels or in_order(found | {NEGATIVE, POSITIVE} if found <= {*SENTIMENTS} else found))
+        return tuple(self._fixed_labels or in_order(implied_labels(set(self.counts))))
 
     def __len__(self) -> int:
         return self.counts.total()
@@ -95,7 +97,7 @@ class LabelledFiles:
         meanings = self._meanings
         for rows in self._spool.chunks():
             if kept := [row for row in rows if meanings[row[2]]] if None in meanings else rows:
-                ids, texts, codes, numbers = zip(*kept, strict=True)
+                texts, ids, codes, numbers = zip(*kept, strict=True)
                 yield Chunk(list(ids), list(texts), [meanings[code] for code in codes], list(numbers))
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
@@ -113,59 +115,88 @@ class LabelledFiles:
 
     def add(self, path: Path, advance: Callable[[int], None]) -> None:
         """Reads one more file, with a label scheme of its own."""
-        opened = read_rows(path, self._options, labelled=True)
+        opened = read_rows(path, self._options, labelled=True, text_optional=self._text_optional)
         summary = FileSummary(name_of(path), opened.layout, opened.unit)
-        values = self._spool_rows(opened.rows, summary, advance)
-        counts = Counter[str]()
-        for raw, value in values.items():
-            counts[normalize(raw)] += value.rows
-        scheme = find_scheme(counts, self._options.label_map, self._fixed_labels, summary.name)
-        for raw, value in values.items():
-            meaning = scheme[normalize(raw)]
-            if isinstance(meaning, Skipped):
-                summary.skip(meaning.reason, value.first, value.rows)
-                self._meanings.append(None)
-            else:
-                summary.used[meaning] += value.rows
-                summary.mapping[normalize(raw)] = meaning
-                self._meanings.append(meaning)
+        values = _Values(summary, first_code=len(self._meanings))
+        for block in opened.blocks:
+            texts, ids, raws, numbers = self._usable(block, summary)
+            self._spool.add(list(zip(texts, ids, values.encode(raws, numbers), numbers, strict=True)))
+            advance(len(block))
+        self._meanings += values.settle(opened.columns.get("label", ""), self._options.label_map, self._fixed_labels)
         if not summary.used:
             raise _nothing_usable(summary)
         self.summaries.append(summary)
 
-    def _spool_rows(
-        self, rows: Iterator[Row], summary: FileSummary, advance: Callable[[int], None]
-    ) -> "dict[str, _Value]":
-        values: dict[str, _Value] = {}
-        text_optional, add = self._options.text_optional, self._spool.add
-        for count, (number, id_, text, raw, problem) in enumerate(rows, 1):
-            if not count % _ROWS_BETWEEN_REPORTS:
-                advance(_ROWS_BETWEEN_REPORTS)
-            if problem or not text or text.isspace():
-                if problem not in (None, NO_TEXT) or not text_optional or id_ in (None, ""):
-                    lacking = f"{NO_TEXT} and no id" if text_optional else NO_TEXT
-                    summary.skip(lacking if problem in (None, NO_TEXT) else str(problem), number)
-                    continue
-                text = ""
-            if (value := values.get(raw)) is None:
-                value = values[raw] = _Value(len(self._meanings) + len(values), number)
-                if len(values) > MAX_LABEL_VALUES:
-                    raise BadFile(
-                        f"{summary.name} ({summary.layout}): the label column has over {MAX_LABEL_VALUES:,} "
-                        "different values. Name the right one with --label-column."
-                    )
-            value.rows += 1
-            add((id_, text, value.code, number), len(text))
-        return values
+    def _usable(self, block: Block, summary: FileSummary) -> list[Sequence[Any]]:
+        """Returns the texts, ids, raw labels and numbers of the rows that have a text, and counts the others."""
+        texts, labels, problems = block.texts, block.labels, dict(block.problems)
+        raws = (
+            [_Rejected(raw) if at in block.rejected else raw for at, raw in enumerate(labels)]
+            if block.rejected
+            else labels
+        )
+        if not all(texts) or any(map(str.isspace, texts)):
+            texts = ["" if text.isspace() else text for text in texts]
+            for at in (at for at, text in enumerate(texts) if not text and problems.get(at, NO_TEXT) == NO_TEXT):
+                problems[at] = f"{NO_TEXT} and no id" if self._text_optional else NO_TEXT
+                if self._text_optional and block.ids[at] not in (None, ""):
+                    del problems[at]
+        columns: list[Sequence[Any]] = [texts, block.ids, raws, block.numbers]
+        if not problems:
+            return columns
+        for at, problem in sorted(problems.items()):
+            if problem != BOOKKEEPING:
+                summary.skip(problem, block.numbers[at])
+        kept = [at not in problems for at in range(len(block))]
+        return [list(compress(column, kept)) for column in columns]
 
 
-@dataclass(slots=True)
-class _Value:
-    """Counts one raw label of one file."""
+class _Rejected(NamedTuple):
+    """Stands for a raw label that the labeler said was wrong."""
 
-    code: int
-    first: int
-    rows: int = 0
+    raw: str
+
+
+class _Values:
+    """Counts the raw labels of one file, and gives each a code until its meaning is known."""
+
+    def __init__(self, summary: FileSummary, first_code: int) -> None:
+        self._summary = summary
+        self._first_code = first_code
+        self._codes: dict[str | _Rejected, int] = {}
+        self._first_rows: dict[str | _Rejected, int] = {}
+        self._rows = Counter[str | _Rejected]()
+
+    def encode(self, raws: Sequence[str | _Rejected], numbers: Sequence[int]) -> list[int]:
+        self._rows.update(raws)
+        if len(self._rows) > MAX_LABEL_VALUES:
+            raise BadFile(
+                f"{self._summary.name} ({self._summary.layout}): the label column has over {MAX_LABEL_VALUES:,} "
+                "different values. Name the right one with --label-column."
+            )
+        for raw in islice(self._rows, len(self._codes), None):
+            self._first_rows[raw] = numbers[raws.index(raw)]
+            self._codes[raw] = self._first_code + len(self._codes)
+        return list(map(self._codes.__getitem__, raws))
+
+    def settle(self, column: str, label_map: Mapping[str, str], labels: Sequence[str] | None) -> list[str | None]:
+        """Returns each code's label, or None for rows that are skipped, and completes the summary."""
+        summary, written, meanings = self._summary, Counter[str](), list[str | None]()
+        for raw, rows in self._rows.items():
+            written[raw.raw if isinstance(raw, _Rejected) else raw] += rows
+        scheme = find_scheme(written, column, label_map, labels, summary.name)
+        for raw, rows in self._rows.items():
+            if isinstance(raw, _Rejected):
+                value, meaning = f"rejected {normalize(raw.raw)}", opposite(normalize(raw.raw), scheme, labels)
+            else:
+                value, meaning = normalize(raw), scheme[normalize(raw)]
+            if isinstance(meaning, Skipped):
+                summary.skip(meaning.reason, self._first_rows[raw], rows)
+            else:
+                summary.used[meaning] += rows
+                summary.mapping[value] = meaning
+            meanings.append(None if isinstance(meaning, Skipped) else meaning)
+        return meanings
 
 
 def read_labelled(
@@ -185,9 +216,7 @@ def read_labelled(
     Ids are read only if `options` names their column. With `text_optional`, such an id may then stand for the text,
     which is "" in that row.
     """
-    has_ids = bool(options.id_column)
-    options = replace(options, id_column=options.id_column or "", text_optional=text_optional and has_ids)
-    files = LabelledFiles(options, labels, seed)
+    files = LabelledFiles(options, labels, seed, text_optional)
     try:
         for path in paths:
             files.add(path, advance)

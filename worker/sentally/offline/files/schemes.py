@@ -1,5 +1,6 @@
 """Decides what the values in one file's label column mean: names, stars, 0 and 1, and so on."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,16 +14,17 @@ from sentally.messages.ratings import (
     SENTIMENTS,
     TEN_POINTS,
     Scale,
+    is_in_stars,
     is_number,
     is_out_of_ten,
     label_for,
     normalize,
 )
-from sentally.offline.files.rows import BadFile
+from sentally.offline.files.rows import NO_LABEL, BadFile
 from sentally_model.labels import fold_label, usual_polarity
 
 SKIP = "skip"
-NO_LABEL = "no label"
+_STARS_COLUMN = re.compile(r"star(s|[ _-]?rating)?\W*$", re.IGNORECASE)
 
 # Truth values, and the names in languages so close to English that they would pass for typing errors.
 _OTHER_NAMES = {
@@ -49,8 +51,31 @@ def looks_like_label(raw: str) -> bool:
     return is_rating or value in _OTHER_NAMES or fold_label(value, SENTIMENTS) is not None
 
 
-def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequence[str] | None, file: str) -> Scheme:
-    """Maps each normalized value to one of `labels` or, without them, to a label that the file itself suggests."""
+def implied_labels(found: set[str]) -> set[str]:
+    """Returns the labels of a model that learns these. One sentiment implies the other."""
+    return found | {NEGATIVE, POSITIVE} if found <= {*SENTIMENTS} else found
+
+
+def opposite(value: str, scheme: Scheme, labels: Sequence[str] | None) -> str | Skipped:
+    """Returns what a rejection of this value means: the other label, if the labeler can have meant no third."""
+    if isinstance(meaning := scheme[value], Skipped):
+        return meaning
+    meanings = set(scheme.values()) - {Skipped(NO_LABEL)}
+    found = {each for each in meanings if isinstance(each, str)}
+    others = set(labels or implied_labels(found)) - {meaning}
+    if len(others) == 1 and found == meanings:
+        return others.pop()
+    return Skipped("a rejected label, which leaves the right one open")
+
+
+def find_scheme(
+    written: Counter[str], column: str, label_map: Mapping[str, str], labels: Sequence[str] | None, file: str
+) -> Scheme:
+    """Maps each value, normalized, to one of `labels` or, without them, to a label that the file itself suggests."""
+    counts = Counter[str]()
+    for raw, rows in written.items():
+        counts[normalize(raw)] += rows
+    in_stars = bool(_STARS_COLUMN.search(column)) or any(map(is_in_stars, written))
     given = {normalize(value): _target(label, labels) for value, label in label_map.items()}
     named = {normalize(label): label for label in labels or ()}
     scheme: Scheme = {value: Skipped(NO_LABEL) for value in counts if value in BLANKS}
@@ -63,7 +88,7 @@ def find_scheme(counts: Counter[str], label_map: Mapping[str, str], labels: Sequ
     if sum(count for value, count in counts.items() if is_number(value)) > rest.total() / 2 and numbers:
         mapped = {float(value) for value, label in scheme.items() if is_number(value) and isinstance(label, str)}
         alone = not any(map(is_number, scheme))
-        scale = _scale(mapped | set(map(float, numbers))) if alone or len(numbers) > 1 else None
+        scale = _scale(mapped | set(map(float, numbers)), in_stars) if alone or len(numbers) > 1 else None
         scheme |= _number_scheme(sorted(numbers, key=float), scale, labels, file)
     for value in (value for value in rest if value not in scheme):
         scheme[value] = _word(value, counts, labels)
@@ -94,7 +119,7 @@ def _number_scheme(values: list[str], scale: Scale | None, labels: Sequence[str]
     return {value: meanings[scale.sentiment(float(value.removesuffix("/10")))] for value in values}
 
 
-def _scale(numbers: set[float]) -> Scale | None:
+def _scale(numbers: set[float], in_stars: bool) -> Scale | None:
     """Returns the numbers' scale, or None if it is ambiguous.
 
     Include those that the user mapped: of 0 to 4, the rest may look like 0 and 1.
@@ -105,9 +130,9 @@ def _scale(numbers: set[float]) -> Scale | None:
         return Scale(-1, 1)
     if numbers in ({0, 4}, {0, 2, 4}):
         return Scale(0, 4)
-    if min(numbers) >= 1 and 4 < max(numbers) <= 5:
+    if min(numbers) >= 1 and max(numbers) <= 5 and (in_stars or max(numbers) > 4):
         return FIVE_STARS
-    if min(numbers) >= 1 and max(numbers) == 10 and sum(number > 5 for number in numbers) >= 3:
+    if min(numbers) >= 1 and 9 < max(numbers) <= 10 and sum(number > 5 for number in numbers) >= 3:
         return TEN_POINTS
     return None
 

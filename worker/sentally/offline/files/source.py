@@ -1,21 +1,30 @@
-"""Turns a path, gzipped or not, or standard input into lines of text."""
+"""Opens a path or standard input, gzipped or not, and turns its bytes into lines of text."""
 
 import codecs
 import io
+import json
+import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import repeat
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from itertools import chain, repeat
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from isal import igzip_threaded, isal_zlib
 
+from sentally.offline.files import batches
 from sentally.offline.files.rows import BadFile
 
 STANDARD_INPUT = Path("-")
 MAX_ROW_CHARACTERS = 16_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
+_GZIP_BLOCK_BYTES = 4 << 20  # with less, the unzipping thread mostly waits for the interpreter's lock
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+
+LineBatches = Iterator[list[str]]
 
 
 def name_of(path: Path) -> str:
@@ -23,33 +32,83 @@ def name_of(path: Path) -> str:
     return "standard input" if path == STANDARD_INPUT else str(path)
 
 
-def read_lines(path: Path, encoding: str) -> Iterator[str]:
-    """Yields lines with their ends. Only CR and LF end a line; one over the row limit comes in pieces."""
-    count = 0
+@contextmanager
+def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
+    """Gives the file's bytes, unzipped. Its `peek` does not fail. Raises BadFile."""
+    with ExitStack() as stack:
+        with _read_errors(name_of(path)):
+            stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+            if not isinstance(stream, io.BufferedReader):
+                stream = io.BufferedReader(stream)
+            if stream.peek(2).startswith(_GZIP_MAGIC):
+                stream = stack.enter_context(igzip_threaded.open(stream, "rb", block_size=_GZIP_BLOCK_BYTES))
+                stream.peek(1)
+        yield stream
+
+
+@contextmanager
+def seekable(stream: io.BufferedReader, name: str) -> Iterator[IO[bytes]]:
+    """Gives the stream, or a temporary copy of a pipe, for the formats that keep their index at the end."""
+    if stream.seekable():
+        yield stream
+        return
+    with tempfile.TemporaryFile() as copy:
+        with _read_errors(name):
+            shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        yield copy
+
+
+def encoding_of(stream: io.BufferedReader, stated: str) -> str:
+    """Returns the encoding that a byte order mark names, or else the stated one."""
     try:
-        with ExitStack() as stack:
-            stream = io.TextIOWrapper(_open(path, stack), encoding=_skipping_bom(encoding))
-            stack.callback(stream.detach)
-            while line := stream.readline(MAX_ROW_CHARACTERS):
-                count += 1
-                yield line
+        "".encode(stated)
+    except LookupError:
+        raise BadFile(f"--encoding {stated} is unknown. Common ones are utf-8, cp1252, latin-1 and utf-16.") from None
+    start = stream.peek(4)[:4]
+    return json.detect_encoding(start) if start.startswith(_MARKS) else codecs.lookup(stated).name
+
+
+def line_batches(stream: io.BufferedReader, encoding: str, name: str) -> LineBatches:
+    """Yields lists of lines with their ends. Only CR and LF end a line; one over the row limit comes in pieces."""
+    text = io.TextIOWrapper(stream, encoding)
+    lines, passed, room, beside = list[str](), 0, batches.BATCH_CHARACTERS, batches.CHARACTERS_BESIDE_ROW
+    try:
+        with _read_errors(name):
+            for line in iter(partial(text.readline, MAX_ROW_CHARACTERS), ""):
+                lines.append(line)
+                room -= len(line) + beside
+                if room <= 0:
+                    passed += len(lines)
+                    yield lines
+                    lines, room = [], batches.BATCH_CHARACTERS
     except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            count += error.object[: error.start].count(b"\n")
-        raise not_text(path, count + 1, encoding) from None
-    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
-        raise BadFile(f"Cannot read {name_of(path)}: {getattr(error, 'strerror', None) or error}.") from None
+        unread = error.object[: error.start].count(b"\n") if isinstance(error, UnicodeDecodeError) else 0
+        raise not_text(name, passed + len(lines) + unread + 1, encoding) from None
+    finally:
+        if not text.closed:
+            text.detach()  # or it would close standard input
+    if lines:
+        yield lines
 
 
-def whole_lines(lines: Iterator[str], name: str) -> Iterator[str]:
+def read_lines(path: Path, encoding: str) -> Iterator[str]:
+    """Yields a file's lines as `line_batches` cuts them."""
+    with open_bytes(path) as stream:
+        yield from chain.from_iterable(line_batches(stream, encoding_of(stream, encoding), name_of(path)))
+
+
+def whole_lines(lines: LineBatches, name: str) -> LineBatches:
     """Refuses a line that came in pieces, for formats in which a line is a row."""
-    for number, line in enumerate(lines, 1):
-        if len(line) >= MAX_ROW_CHARACTERS:
-            raise BadFile(f"{name}, line {number}: a row may have up to {MAX_ROW_CHARACTERS:,} characters.")
-        yield line
+    passed = 0
+    for batch in lines:
+        passed += len(batch)
+        if len(batch[-1]) >= MAX_ROW_CHARACTERS:  # so long a line ends its batch
+            raise BadFile(f"{name}, line {passed}: a row may have up to {MAX_ROW_CHARACTERS:,} characters.")
+        yield batch
 
 
-def without_blank_end(lines: Iterator[str]) -> Iterator[str]:
+def without_blank_end(lines: Iterable[str]) -> Iterator[str]:
     """Drops the blank lines at the end. Others stay, so that each review keeps its line number."""
     blanks = 0
     for line in lines:
@@ -61,26 +120,17 @@ def without_blank_end(lines: Iterator[str]) -> Iterator[str]:
         yield line
 
 
-def not_text(path: Path, line: int, encoding: str) -> BadFile:
+def not_text(name: str, line: int, encoding: str) -> BadFile:
     """Returns the error for bytes that are not in the stated encoding."""
     return BadFile(
-        f"{name_of(path)}, line {line}: this is not {encoding} text. Name the file's encoding with --encoding, "
-        "such as cp1252 (Excel on Windows), latin-1 or utf-16."
+        f"{name}, line {line}: this is not {encoding.removesuffix('-sig')} text. Name the file's encoding with "
+        "--encoding, such as cp1252 (Excel on Windows), latin-1 or utf-16."
     )
 
 
-def _open(path: Path, stack: ExitStack) -> BinaryIO:
-    stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
-    if not isinstance(stream, io.BufferedReader):
-        stream = io.BufferedReader(stream)
-    if stream.peek(2).startswith(_GZIP_MAGIC):
-        return stack.enter_context(igzip_threaded.open(stream, "rb"))  # type: ignore[no-any-return]
-    return stream
-
-
-def _skipping_bom(encoding: str) -> str:
+@contextmanager
+def _read_errors(name: str) -> Iterator[None]:
     try:
-        "".encode(encoding)
-        return "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    except LookupError:
-        raise BadFile(f"--encoding {encoding} is unknown. Common ones are utf-8, cp1252, latin-1 and utf-16.") from None
+        yield
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
+        raise BadFile(f"Cannot read {name}: {getattr(error, 'strerror', None) or error}.") from None

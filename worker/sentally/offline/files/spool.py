@@ -8,59 +8,76 @@ import marshal
 import os
 import tempfile
 from collections.abc import Iterator
-from typing import Generic, TypeVar
+from itertools import pairwise
+from operator import itemgetter
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
 from sentally.offline.files.rows import BadFile
 
-T = TypeVar("T")
+T = TypeVar("T", bound=tuple[Any, ...])
 
 BUCKETS = 256
 MEMORY_BYTES = 48_000_000
 CHUNK_BYTES = 4_000_000
 _BYTES_BESIDE_TEXT = 200
+_TURN_STEP = 157  # odd, and near the golden section of BUCKETS, so that the turns spread evenly
+
+
+class _Tray(Generic[T]):
+    """Gathers rows until their size passes a limit."""
+
+    def __init__(self, limit: int) -> None:
+        self.rows: list[T] = []
+        self._limit = limit
+        self._bytes = 0
+
+    def fill(self, rows: list[T]) -> Iterator[list[T]]:
+        """Takes the rows, and yields its contents at each row that fills it."""
+        sizes = np.fromiter(map(len, map(itemgetter(0), rows)), np.int64, len(rows)) + _BYTES_BESIDE_TEXT
+        held, start = self._bytes + sizes.cumsum(), 0
+        while (last := int(held.searchsorted(self._limit, "right"))) < len(rows):
+            full, self.rows = self.rows + rows[start : last + 1], []
+            held, start = held - held[last], last + 1
+            yield full
+        self.rows += rows[start:]
+        self._bytes = int(held[-1]) if rows else self._bytes
 
 
 class Spool(Generic[T]):
-    """Holds plain tuples. The same rows and seed give the same order, and a seed of None keeps the order of `add`."""
+    """Holds plain tuples that start with a text.
+
+    The same rows and seed give the same order, and a seed of None keeps the order of `add`.
+    """
 
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
-        self._rows: list[T] = []
-        self._count = 0
-        self._bytes_held = 0
-        self._bytes_spilled = 0
+        self._held: _Tray[T] = _Tray(MEMORY_BYTES)
         self._spills: list[np.ndarray] = []  # where each bucket's share of a spill starts and ends
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
 
-    def add(self, row: T, size: int) -> None:
-        self._rows.append(row)
-        self._count += 1
-        self._bytes_held += size + _BYTES_BESIDE_TEXT
-        if self._bytes_held > MEMORY_BYTES:
-            self._spill()
+    def add(self, rows: list[T]) -> None:
+        for full in self._held.fill(rows):
+            self._spill(full)
 
     def chunks(self) -> Iterator[list[T]]:
         """Yields every row once, a few megabytes at a time. Each call gives the same order."""
-        rows_in_chunk = max(1, CHUNK_BYTES * self._count // max(1, self._bytes_held + self._bytes_spilled))
-        if self._spills and self._rows:
-            self._spill()
-        chunk: list[T] = []
+        if self._spills and self._held.rows:
+            self._spill(self._held.rows)
+            self._held = _Tray(MEMORY_BYTES)
+        chunk: _Tray[T] = _Tray(CHUNK_BYTES)
         for bucket in self._buckets():
-            chunk += bucket
-            whole = len(chunk) - len(chunk) % rows_in_chunk
-            yield from (chunk[start : start + rows_in_chunk] for start in range(0, whole, rows_in_chunk))
-            del chunk[:whole]
-        if chunk:
-            yield chunk
+            yield from chunk.fill(bucket)
+        if chunk.rows:
+            yield chunk.rows
 
     def close(self) -> None:
         self._file.close()
 
     def _buckets(self) -> Iterator[list[T]]:
         if not self._spills:
-            yield self._shuffled(self._rows, 0)
+            yield self._shuffled(self._held.rows, 0)
         elif self._seed is None:
             yield from (self._load(spill, bucket) for spill in self._spills for bucket in range(BUCKETS))
         else:
@@ -72,12 +89,12 @@ class Spool(Generic[T]):
             return rows
         return [rows[at] for at in np.random.default_rng([self._seed, draw]).permutation(len(rows)).tolist()]
 
-    def _spill(self) -> None:
-        rows, ends = self._shuffled(self._rows, BUCKETS + len(self._spills)), [self._file.tell()]
+    def _spill(self, rows: list[T]) -> None:
+        rows, ends = self._shuffled(rows, BUCKETS + len(self._spills)), [self._file.tell()]
+        turn = len(self._spills) * _TURN_STEP % BUCKETS  # or a few large rows would always go to the same buckets
         try:
-            for bucket in range(BUCKETS):
-                share = rows[len(rows) * bucket // BUCKETS : len(rows) * (bucket + 1) // BUCKETS]
-                ends.append(ends[-1] + self._file.write(marshal.dumps(share)))
+            for start, end in pairwise((len(rows) * bucket + turn) // BUCKETS for bucket in range(BUCKETS + 1)):
+                ends.append(ends[-1] + self._file.write(marshal.dumps(rows[start:end])))
             self._file.flush()
         except OSError as error:
             where = tempfile.gettempdir()
@@ -85,7 +102,6 @@ class Spool(Generic[T]):
                 f"Cannot keep the rows in {where}: {error.strerror}. Set TMPDIR to a roomier place."
             ) from None
         self._spills.append(np.array(ends))
-        self._rows, self._bytes_held, self._bytes_spilled = [], 0, self._bytes_spilled + self._bytes_held
 
     def _load(self, spill: np.ndarray, bucket: int) -> list[T]:
         start, end = spill[bucket : bucket + 2].tolist()

@@ -1,74 +1,105 @@
-"""Scores a batch of rows, and gives one result for each, in order, even for a row that cannot be scored."""
+"""Scores a block of rows, and gives one result for each, in order, even for a row that cannot be scored."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from sentally.messages.decode import encode
 from sentally.messages.json_columns import json_values
 from sentally.messages.predictions import encode_predictions
-from sentally.offline.files.rows import Row
+from sentally.offline.files.batches import NamedColumns
+from sentally.offline.files.records import flat_columns
+from sentally.offline.files.rows import Block
 from sentally.terminal import printable
 from sentally_model import Explanation, Model, Predictions
 from sentally_model.text.texts import MAX_TEXT_BYTES
 
 _SHOWN_CHARACTERS = 70
+_NO_LABEL = "no label"
 
 
 @dataclass(frozen=True)
 class ScoredRows:
-    rows: list[Row]
+    block: Block
     unit: str
     predictions: Predictions
     uncertain: NDArray[np.bool_]
     explanations: list[Explanation]
 
     @classmethod
-    def of(cls, rows: list[Row], unit: str, model: Model, uncertain_below: float, explain: bool) -> Self:
-        texts = [row.text for row in rows]
-        predictions = model.predict(texts)
+    def of(cls, block: Block, unit: str, model: Model, uncertain_below: float, explain: bool) -> Self:
+        predictions = model.predict(block.texts)
         uncertain = predictions.uncertain(uncertain_below)
-        return cls(rows, unit, predictions, uncertain, model.explain(texts) if explain else [])
+        return cls(block, unit, predictions, uncertain, model.explain(block.texts) if explain else [])
 
     def json_lines(self) -> bytes:
         """Returns the worker's prediction for each row, or an error for a row that cannot be scored."""
-        has_id = np.array([row.id is not None for row in self.rows])
-        ids = json_values([row.id for row in self.rows]).only(has_id)
-        lines = encode_predictions(self.predictions, self.uncertain, ids=ids, explanations=self.explanations).tolist()
-        for index, row in enumerate(self.rows):
-            if row.problem:
-                identity = {} if row.id is None else {"id": row.id}
-                lines[index] = encode(identity | {"label": None, "error": self._error(row)})
-        return b"\n".join(lines) + b"\n"
+        return b"\n".join(self._encode(self.block.ids)) + b"\n"
+
+    def columns(self) -> NamedColumns:
+        """Returns the same as columns for a table, without the ids. Whatever a prediction gains becomes a column."""
+        results = orjson.loads(b"[%b]" % b",".join(self._encode([None] * len(self.block))))
+        flat = flat_columns([_for_a_table(result) for result in results])
+        return [(name.replace(".", "_"), values) for name, values in flat]
 
     def as_text(self) -> str:
         width, lines = max(map(len, self.predictions.names)), []
-        for index, (row, prediction) in enumerate(zip(self.rows, self.predictions, strict=True)):
+        for index, (row, prediction) in enumerate(zip(self.block, self.predictions, strict=True)):
             if row.problem:
-                lines.append(f"not scored: {self._error(row)}")
+                lines.append(f"not scored: {self._error(index)}")
                 continue
             text = row.text if len(row.text) <= _SHOWN_CHARACTERS else row.text[: _SHOWN_CHARACTERS - 1] + "…"
             about = text if row.id is None else f"{row.id}: {text}"
             flag = "uncertain" if self.uncertain[index] else ""
-            lines.append(f"{prediction.label:{width}}  {prediction.confidence:6.1%}  {flag:9}  {about}")
+            lines.append(f"{prediction.label or _NO_LABEL:{width}}  {prediction.confidence:6.1%}  {flag:9}  {about}")
             if self.explanations:
                 lines += _explanation_lines(self.explanations[index])
         return "\n".join(map(printable, lines))
 
     def row_counts(self) -> Counter[str]:
-        problems = Counter(f"not scored: {row.problem}" for row in self.rows if row.problem)
+        problems = Counter(f"not scored: {problem}" for _, problem in sorted(self.block.problems.items()))
         cut = {f"scored on their first {MAX_TEXT_BYTES:,} bytes": int(self.predictions.cut.sum())}
-        return Counter({"rows read": len(self.rows), **cut}) + problems
+        return Counter({"rows read": len(self.block), **cut}) + problems
 
-    def _error(self, row: Row) -> str:
-        return f"{self.unit} {row.number}: {row.problem}"
+    def _encode(self, ids: Sequence[str | int | None]) -> list[bytes]:
+        id_column = json_values(list(ids)).only(np.array([id_ is not None for id_ in ids]))
+        lines = encode_predictions(
+            self.predictions, self.uncertain, ids=id_column, explanations=self.explanations
+        ).tolist()
+        for index in self.block.problems:
+            identity = {} if ids[index] is None else {"id": ids[index]}
+            lines[index] = encode(identity | {"label": None, "error": self._error(index)})
+        return lines
+
+    def _error(self, index: int) -> str:
+        return f"{self.unit} {self.block.numbers[index]}: {self.block.problems[index]}"
+
+
+def _for_a_table(result: dict[str, Any]) -> dict[str, Any]:
+    """Returns a result with one plain value for each cell: an aspect's label, and an explanation's phrases as text.
+
+    >>> _for_a_table({"label": None, "aspects": {"battery": {"label": "negative", "confidence": 0.9}}})
+    {'label': None, 'aspects': {'battery': 'negative'}, 'error': None}
+    """
+    for group in (value for value in result.values() if type(value) is dict):
+        for key, value in group.items():
+            if type(value) is dict:
+                group[key] = value["label"]
+            elif type(value) is list:
+                group[key] = _listed((each["phrase"], each["weight"]) for each in value)
+    return result | {"error": result.get("error")}
 
 
 def _explanation_lines(explanation: Explanation) -> Iterator[str]:
     for side, phrases in (("for", explanation.supporting), ("against", explanation.opposing)):
         if phrases:
-            yield f"  {side}: " + ", ".join(f"{phrase.text} ({phrase.weight:+.2f})" for phrase in phrases)
+            yield f"  {side}: " + _listed((phrase.text, phrase.weight) for phrase in phrases)
+
+
+def _listed(phrases: Iterable[tuple[str, float]]) -> str:
+    return ", ".join(f"{text} ({weight:+.2f})" for text, weight in phrases)

@@ -1,0 +1,21 @@
+"""Names the extra to install when an optional library is missing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sentally.errors import SentallyError
+
+
+class MissingExtra(SentallyError):
+    """A file's format needs a library that the default install leaves out."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Surrounds the import of a module that needs the libraries of `sentally[extra]`."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        library = (error.name or "").partition(".")[0]
+        message = f"{extra.title()} files need {library}. Install Sentally with its extra: sentally[{extra}]"
+        raise MissingExtra(message) from None
