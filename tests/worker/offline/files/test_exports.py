@@ -159,6 +159,11 @@ def test_a_tasks_label_is_its_newest_annotation_that_stands(save, question):
         read(save(tasks[-2:]))
 
 
+def test_a_question_may_be_spelled_in_several_ways(save):
+    tasks = [{"text": name, "annotations": [annotation(1, **{name: POS})]} for name in ("mood", " Mood.", "ｍｏｏｄ")]
+    assert read(save(tasks))[1] == {}
+
+
 def test_annotated_spans_are_not_the_texts_label(save):
     spans = [{"start": 0, "end": 3, "label": NEG}]
     assert read(save([{"text": "a", "label": POS, "annotations": spans}]))[0] == [("a", POS)]
@@ -171,7 +176,7 @@ def judged(*pairs):
 
 
 def test_a_rejected_label_is_the_other_of_two(save, tmp_path):
-    records = judged(("POS", "accept"), ("POS", "reject"), ("NEG", "reject"), ("NEG", "ignore"))
+    records = judged(("POS", "accept"), ("POS", "reject"), ("NEG", " Rejected."), ("NEG", "ignore"))
     (tmp_path / "a.csv").write_text("text,label,answer\n" + "".join(",".join(r.values()) + "\n" for r in records))
     expected = [("0", POS), ("1", NEG), ("2", POS)], {"the labeler's answer is 'ignore'": 1}
     assert read(save(*records)) == read(tmp_path / "a.csv") == expected

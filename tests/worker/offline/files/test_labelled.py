@@ -7,6 +7,7 @@ import pytest
 from sentally.offline.files import batches, spool
 from sentally.offline.files.labelled import read_labelled
 from sentally.offline.files.rows import BadFile, FileOptions
+from sentally_model import Model
 
 NEG, NEU, POS = "negative", "neutral", "positive"
 
@@ -181,6 +182,16 @@ def test_a_few_huge_rows_after_many_small_ones_do_not_make_one_chunk(tmp_path, m
     (tmp_path / "a.csv").write_text("text,label\n" + "a,pos\n" * 5000 + f"{'b' * 30_000},neg\n" * 20)
     with read_labelled([tmp_path / "a.csv"], FileOptions(), seed=None) as files:
         assert max(sum(map(len, chunk.texts)) for chunk in files.chunks()) < 100_000
+
+
+def test_the_model_gets_only_as_much_of_a_text_as_it_reads(tmp_path):
+    text = "é good " * 100_000
+    (tmp_path / "a.csv").write_text(f"text,label\n{text},pos\n", encoding="utf-8")
+    with read_labelled([tmp_path / "a.csv"], FileOptions()) as files:
+        (cut,), _ = next(files.examples())
+    assert len(cut) < len(text) / 6
+    model = Model()
+    assert model.predict([cut])[0] == model.predict([text])[0]
 
 
 def test_the_order_does_not_depend_on_how_the_file_was_cut_into_batches(labelled, monkeypatch):

@@ -5,6 +5,7 @@ from typing import Any
 
 from sentally import clock
 from sentally.field_paths import get_path
+from sentally.messages.ratings import normalize
 from sentally.offline.files.batches import Batch
 from sentally.offline.files.names import RANKS, fold_name
 from sentally.offline.files.rows import Block
@@ -39,10 +40,10 @@ def apply_verdicts(block: Block, verdicts: Sequence[Any], of_a_proposal: bool) -
         return
     rejected = set()
     for at, verdict in enumerate(verdicts):
-        match verdict.strip().casefold() if type(verdict) is str else None:
-            case "reject" if of_a_proposal:
+        match normalize(verdict) if type(verdict) is str and verdict != "accept" else None:
+            case "reject" | "rejected" if of_a_proposal:
                 rejected.add(at)
-            case "reject" | "ignore" as word:
+            case "reject" | "rejected" | "ignore" | "ignored" as word:
                 block.problems.setdefault(at, f"the labeler's answer is {word!r}")
     block.rejected = rejected
 
@@ -66,7 +67,7 @@ def _answers(annotation: dict[str, Any]) -> dict[str, Any]:
         labels = {key: value for key, value in annotation.items() if fold_name(key) in RANKS["label"]}
         return {} if any(key.startswith("start") for key in annotation) else labels
     return {
-        str(result.get("from_name") or "label"): answer
+        fold_name(normalize(str(result.get("from_name") or "label"))): answer
         for result in _objects(annotation["result"])
         for kind in _ANSWER_KINDS
         if (answer := get_path(result, ("value", kind))) is not None and get_path(result, ("value", "start")) is None

@@ -14,6 +14,7 @@ from sentally.offline.files.schemes import Skipped, find_scheme, implied_labels,
 from sentally.offline.files.source import name_of
 from sentally.offline.files.spool import Spool
 from sentally_model.labels import usual_leaning
+from sentally_model.text.texts import MAX_TEXT_BYTES
 
 MAX_LABEL_VALUES = 1000
 _MAX_REASONS_SHOWN = 8
@@ -101,8 +102,12 @@ class LabelledFiles:
                 yield Chunk(list(ids), list(texts), [meanings[code] for code in codes], list(numbers))
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
-        """Yields the texts and labels of the chunks. This method is what the model's evaluation calls `Examples`."""
-        return ((chunk.texts, chunk.labels) for chunk in self.chunks())
+        """Yields the texts and labels of the chunks. This method is what the model's evaluation calls `Examples`.
+
+        A text ends just past what the model reads, so that whoever keeps texts does not keep huge ones.
+        """
+        for chunk in self.chunks():
+            yield [text[: MAX_TEXT_BYTES + 1] for text in chunk.texts], chunk.labels
 
     def close(self) -> None:
         self._spool.close()

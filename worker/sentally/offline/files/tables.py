@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from operator import length_hint
+from itertools import compress
+from operator import itemgetter, length_hint
 from typing import Any
 
 from sentally.offline.files.batches import Batch, TableBatch, in_batches
@@ -18,11 +19,9 @@ _TOO_MANY_CELLS = "more cells than columns (a separator outside quotes?)"
 def read_table(
     columns: Columns, rows: NumberedRows, layout: str, unit: str, style: Style, kind: type[TableBatch] = TableBatch
 ) -> Rows:
-    """Opens rows of cells. An empty row is skipped, unless the table has one column and it stands for a review."""
+    """Opens rows of cells. Raises BadFile if it is unclear which column is meant."""
     columns.refuse_ambiguity(twins=True)
     picker = _picker(columns, strips_ids=True)
-    if len(columns.names) > 1:
-        rows = (row for row in rows if is_filled(row[1]))
     return picker.read(
         map(picker.pick, _batches(rows, columns.names, kind)), layout, unit, replace(style, header=columns.names)
     )
@@ -44,11 +43,16 @@ def _picker(columns: Columns, strips_ids: bool) -> Picker:
 
 
 def _batches(rows: NumberedRows, names: Sequence[str], kind: type[TableBatch]) -> Iterator[Batch]:
+    """Skips empty rows, unless the table has one column, where each stands for a review."""
     width = len(names)
     for numbers, batch in in_batches(
         (number, cells, sum(map(length_hint, cells), len(cells))) for number, cells in rows
     ):
+        if width > 1 and not (all(batch) and all(map(str.strip, map(str, map(itemgetter(0), batch))))):
+            filled = list(map(is_filled, batch))
+            numbers, batch = list(compress(numbers, filled)), list(compress(batch, filled))
         problems = {}
-        if max(map(len, batch)) > width:
+        if max(map(len, batch), default=0) > width:
             problems = {at: _TOO_MANY_CELLS for at, cells in enumerate(batch) if is_filled(cells[width:])}
-        yield kind(numbers, batch, names, problems=problems)
+        if batch:
+            yield kind(numbers, batch, names, problems=problems)
