@@ -235,6 +235,8 @@ REFUSALS = {
     "two-arrays.json": (json.dumps(RECORDS) * 2, "more follows the array"),
     "deep.json": ("[" * 100_000, "nested too deeply"),
     "cut.jsonl.gz": (gzip.compress(LINES.encode())[:-12], "Cannot read .*cut.jsonl.gz"),
+    "late.csv": ("\n" * 20_000 + table(), "starts with .* empty lines"),
+    "aspects.jsonl": ('{"text": "good", "aspects": {"overall": "positive"}}', "no label column"),
     "empty.csv": ("", "has no rows"),
     "header-only.csv": ("text,label\n", "has no rows"),
     "sheet.xlsx": (b"PK\x03\x04", "cannot be read as a workbook"),

@@ -8,8 +8,8 @@ from typing import Any
 from sentally.field_paths import Path, get_path_column
 from sentally.offline.files.values import as_text
 
-BATCH_CHARACTERS = 1_000_000
-CHARACTERS_BESIDE_ROW = 100  # so that a batch has at most 10,000 rows
+BATCH_CHARACTERS = 500_000  # larger ones fall out of the processor's cache between one step and the next
+CHARACTERS_BESIDE_ROW = 100  # so that a batch has at most 5,000 rows
 
 NamedColumns = list[tuple[str, Any]]
 

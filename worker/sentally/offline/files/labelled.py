@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +19,9 @@ from sentally_model.text.texts import MAX_TEXT_BYTES
 
 MAX_LABEL_VALUES = 1000
 _MAX_REASONS_SHOWN = 8
+
+_Spooled = tuple[Any, ...]
+_TEXT, _ID, _CODE, _NUMBER = range(4)
 
 
 class Chunk(NamedTuple):
@@ -77,7 +81,7 @@ class LabelledFiles:
         self._options = replace(options, id_column=options.id_column or "")
         self._text_optional = text_optional and bool(options.id_column)
         self._fixed_labels = labels
-        self._spool: Spool[tuple[str, str | int | None, int, int]] = Spool(seed)
+        self._spool: Spool[_Spooled] = Spool(seed)
         self._meanings: list[str | None] = []  # by a row's code, which stands for one file's raw label
 
     @property
@@ -95,19 +99,29 @@ class LabelledFiles:
 
     def chunks(self) -> Iterator[Chunk]:
         """Yields every example once, a few megabytes at a time. Each call gives the same order."""
-        meanings = self._meanings
-        for rows in self._spool.chunks():
-            if kept := [row for row in rows if meanings[row[2]]] if None in meanings else rows:
-                texts, ids, codes, numbers = zip(*kept, strict=True)
-                yield Chunk(list(ids), list(texts), [meanings[code] for code in codes], list(numbers))
+        for rows in self._kept_rows():
+            ids, texts, numbers = (list(map(itemgetter(at), rows)) for at in (_ID, _TEXT, _NUMBER))
+            yield Chunk(ids, texts, self._labels_of(rows), numbers)
 
     def examples(self) -> Iterator[tuple[list[str], list[str]]]:
         """Yields the texts and labels of the chunks. This method is what the model's evaluation calls `Examples`.
 
         A text ends just past what the model reads, so that whoever keeps texts does not keep huge ones.
         """
-        for chunk in self.chunks():
-            yield [text[: MAX_TEXT_BYTES + 1] for text in chunk.texts], chunk.labels
+        for rows in self._kept_rows():
+            texts = list(map(itemgetter(_TEXT), rows))
+            if max(map(len, texts)) > MAX_TEXT_BYTES:
+                texts = [text[: MAX_TEXT_BYTES + 1] for text in texts]
+            yield texts, self._labels_of(rows)
+
+    def _kept_rows(self) -> Iterator[list[_Spooled]]:
+        meanings = self._meanings
+        for rows in self._spool.chunks():
+            if kept := [row for row in rows if meanings[row[_CODE]]] if None in meanings else rows:
+                yield kept
+
+    def _labels_of(self, rows: list[_Spooled]) -> list[Any]:
+        return list(map(self._meanings.__getitem__, map(itemgetter(_CODE), rows)))
 
     def close(self) -> None:
         self._spool.close()

@@ -28,7 +28,7 @@ _MAX_NAME_CHARACTERS = 300
 _STEP = re.compile(r"(?<=[^.\s])\.(?=[^.\s])")
 _NAMESPACE_OR_INDEX = re.compile(r"^[a-z]+:(?=\w)|\[-?\d+\]$")
 _WRAPPER = re.compile(r"value|label|text|raw|rendered|string|int|S|N|\$\w+")  # as in {"rating": {"value": 5}}
-_NOT_THE_REVIEW = re.compile(r"repl(y|ies)|developer|owner|predict|suggest|draft|notcounted")
+_NOT_THE_REVIEW = re.compile(r"repl(y|ies)|developer|owner|predict|suggest|draft|aspect|notcounted")
 
 
 class Alias(NamedTuple):
@@ -62,7 +62,7 @@ def aliases(name: str) -> list[Alias]:
 
 
 def is_of_the_review(alias: Alias) -> bool:
-    """Returns False for what is inside a shop's reply, a model's prediction or a labeler's draft."""
+    """Returns False for what is inside a shop's reply, a model's prediction, a labeler's draft or the aspects."""
     return not any(_NOT_THE_REVIEW.search(fold_name(parent)) for parent in alias.parents)
 
 

@@ -88,6 +88,8 @@ def _read_text(stream: io.BufferedReader, suffix: str, request: Request) -> Rows
     if start.count("\0") > len(start) / 3:  # UTF-16 without its mark passes for UTF-8
         raise not_text(request.name, 1, encoding)
     if all(map(str.isspace, head)):
+        if not all(map(str.isspace, chain.from_iterable(batches))):
+            raise BadFile(f"{request.name} starts with {len(head):,} or more empty lines. Remove them.")
         return Rows(iter(()), "empty", style=style)
     if is_json(head, suffix):
         return read_json(head, batches, suffix, request, style)

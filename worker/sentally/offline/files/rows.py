@@ -66,7 +66,7 @@ class Row(NamedTuple):
 
 @dataclass
 class Block:
-    """Holds one or more consecutive rows as columns, of about a megabyte in all. The members are those of `Row`.
+    """Holds one or more consecutive rows as columns, of about half a megabyte in all. The members are those of `Row`.
 
     `problems` and `rejected` go by a row's index in the block. A column that was not asked for is empty.
     """

@@ -21,7 +21,8 @@ from sentally.offline.files.rows import BadFile
 STANDARD_INPUT = Path("-")
 MAX_ROW_CHARACTERS = 16_000_000
 _GZIP_MAGIC = b"\x1f\x8b"
-_GZIP_BLOCK_BYTES = 4 << 20  # with less, the unzipping thread mostly waits for the interpreter's lock
+_GZIP_BLOCK_BYTES = 2 << 20  # with less, the unzipping thread mostly waits for the interpreter's lock
+_DECODED_AT_ONCE = 1 << 16  # the default of 8 kB makes many calls to the unzipping thread's reader
 _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 LineBatches = Iterator[list[str]]
@@ -72,6 +73,7 @@ def encoding_of(stream: io.BufferedReader, stated: str) -> str:
 def line_batches(stream: io.BufferedReader, encoding: str, name: str) -> LineBatches:
     """Yields lists of lines with their ends. Only CR and LF end a line; one over the row limit comes in pieces."""
     text = io.TextIOWrapper(stream, encoding)
+    text._CHUNK_SIZE = _DECODED_AT_ONCE  # type: ignore[attr-defined]
     lines, passed, room, beside = list[str](), 0, batches.BATCH_CHARACTERS, batches.CHARACTERS_BESIDE_ROW
     try:
         with _read_errors(name):
