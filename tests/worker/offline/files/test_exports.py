@@ -191,6 +191,12 @@ def test_a_rejected_label_is_skipped_if_there_is_a_third(save, third, labels):
     assert skipped["a rejected label, which leaves the right one open"] == 1
 
 
+def test_an_answer_also_judges_a_label_that_is_given_by_id(save):
+    path = save(*[{"id": answer, "label": POS, "answer": answer} for answer in ("accept", "reject", "ignore")])
+    with read_labelled([path], FileOptions(id_column="id"), seed=None, text_optional=True) as files:
+        assert next(files.chunks())[:3] == (["accept", "reject"], ["", ""], [POS, NEG])
+
+
 def test_an_answer_does_not_judge_a_rating(save):
     assert read(save(*[record | {"answer": "reject"} for record in FLAT])) == (EXPECTED, {})
 

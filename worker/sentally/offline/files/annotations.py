@@ -44,7 +44,7 @@ def apply_verdicts(block: Block, verdicts: Sequence[Any], of_a_proposal: bool) -
             case "reject" | "rejected" if of_a_proposal:
                 rejected.add(at)
             case "reject" | "rejected" | "ignore" | "ignored" as word:
-                block.problems.setdefault(at, f"the labeler's answer is {word!r}")
+                block.problems[at] = f"the labeler's answer is {word!r}"
     block.rejected = rejected
 
 

@@ -70,9 +70,8 @@ class Picker:
 
     def _texts(self, batch: Batch) -> list[Any]:
         """Returns each row's title and texts, on a line each, or None if it has none."""
-        *others, last = [batch.cells(path) for role in ("title", "text") for path in self.paths.get(role, ())] or [
-            [None] * len(batch)
-        ]
+        paths = [*self.paths.get("title", ()), *self.paths.get("text", ())]
+        *others, last = map(batch.cells, paths) if paths else [[None] * len(batch)]
         texts = last if _types(last) == {str} else [text if type(text) is str else None for text in last]
         for before in filter(any, reversed(others)):
             texts = [
