@@ -12,9 +12,10 @@ from typing import Any
 import confluent_kafka
 import orjson
 from benchmarks.rows import Bench, Measure, Row, peak_megabytes
-from tests.support.worker import Deployment, Worker
+from tests.support.worker import Deployment, Worker, eventually
 
 from sentally.broker import LocalBroker
+from sentally.service.learner.index import FILES as INDEX_FILES
 
 LABELS = 100_000
 MILLION = 1_000_000
@@ -129,25 +130,42 @@ def _delay(system: Deployment, labels: list[dict[str, Any]]) -> float:
 
 
 def cold_index(bench: Bench) -> Iterator[Row]:
+    """Sends a label by id to a learner that has no index, and one with its text right behind it."""
     with _deployment(bench) as system:
-        _send(system, system.topics.reviews, _numbered(bench.corpus("rt"), MILLION, "text"))
+        _send(system, system.topics.reviews, _numbered(bench.corpus("rt"), 2 * MILLION, "text"))
         worker = system.worker().ready()
+        began = time.monotonic()
         system.drained(system.settings.kafka.group, system.topics.reviews, 300)
-
-        def index() -> float:
+        scoring, rounds = time.monotonic() - began, []
+        for number in range(bench.rounds):
             worker.stop()
-            for file in worker.state_dir.glob("reviews.db*"):
+            for file in worker.state_dir.glob(INDEX_FILES):
                 file.unlink()
             worker.start().ready()
             system.learner()
             began = time.monotonic()
-            system.feedback({"id": "00000000", "label": "positive"})
+            system.feedback({"id": "00000000", "label": "positive"}, {"text": f"round {number}", "label": "negative"})
+            eventually(lambda count=number + 1: worker.status()["labels"]["negative"] == count, 300)
+            behind = time.monotonic() - began
             system.drained(system.topics.learner_group, system.topics.feedback, 300)
-            return time.monotonic() - began
-
-        seconds = bench.medians({"index": index})["index"]
+            rounds.append((time.monotonic() - began, behind))
         assert system.learned()["labels"]["positive"] == 1
-    yield Row("First label by id, with a million short reviews to index", seconds, "s", "30 s")
+    indexing, behind = map(statistics.median, zip(*rounds, strict=True))
+    yield Row("First label by id, with two million short reviews to index", indexing, "s", "2×", ("scoring", scoring))
+    yield Row("A label with its text, sent right behind that one", behind, "s", "2 s")
+
+
+def large_labels(bench: Bench) -> Iterator[Row]:
+    text = " ".join(example["text"] for example in bench.corpus("rt"))
+    for count, size in ((2000, 100_000), (200, 900_000)):
+        with _deployment(bench) as system:
+            worker = system.worker().ready()
+            for number in range(count):
+                system.review({"id": number, "text": text[number : number + size]})
+            system.feedback(*({"id": number, "label": "positive"} for number in range(count)))
+            assert system.learned(900)["labels"]["positive"] == count
+            peak = peak_megabytes(worker.process.pid)
+        yield Row(f"Peak memory, labels by id for {count:,} reviews of {size // 1000} kB", peak, "MB", "600 MB")
 
 
 def million_labels(bench: Bench) -> Iterator[Row]:
@@ -169,5 +187,6 @@ ROWS: dict[str, Measure] = {
     "learning-rates": rates,
     "learning-delay": delays,
     "learning-index": cold_index,
+    "learning-large": large_labels,
     "learning-million": million_labels,
 }

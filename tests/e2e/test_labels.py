@@ -6,16 +6,12 @@ import random
 import pytest
 
 from sentally.clock import now
-from sentally.service.learner.processor import BATCH_RETRACTIONS
+from sentally.service.learner.buffer import BATCH_RECORDS
 from sentally_model import Model
+from support.label_commands import live_labels
 from support.worker import eventually
 
 GOOD, BAD = "positive", "negative"
-
-
-def texts_in_log(system):
-    records = {(it["id"], it["labeler"]): it for it in system.read(system.topics.labels) if "id" in it}
-    return {key: it["text"] for key, it in records.items() if it["label"]}
 
 
 def test_a_label_by_id_binds_to_the_text_of_its_time_after_the_learner_moves(deploy):
@@ -26,10 +22,10 @@ def test_a_label_by_id_binds_to_the_text_of_its_time_after_the_learner_moves(dep
     first = system.worker().ready()
     system.feedback({"id": "warm-up", "text": "with its text", "label": GOOD})
     system.learned()
-    assert not (first.state_dir / "reviews.db").exists()
     second = system.worker().ready()
     assert system.learner() is first
     first.stop()
+    assert not list(first.state_dir.glob("reviews*"))
 
     position = f"{system.topics.reviews}-{nameless.partition}-{nameless.offset}"
     system.feedback(
@@ -43,7 +39,7 @@ def test_a_label_by_id_binds_to_the_text_of_its_time_after_the_learner_moves(dep
     system.review({"id": "fresh", "text": "just arrived"})
     system.feedback({"id": "fresh", "label": GOOD})
     assert system.learned()["labels"] == {BAD: 2, GOOD: 2}
-    assert texts_in_log(system) == {
+    assert live_labels(system, "text") == {
         ("1", "early"): "Wow\nfirst words",
         ("1", "late"): "edited words",
         (position, "anonymous"): "no id here",
@@ -90,7 +86,7 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     assert system.learned()["labels"] == {GOOD: 5, BAD: 10}
 
     worker.stop()
-    for partition, count in enumerate([100, 2 * BATCH_RETRACTIONS + 100, 100]):
+    for partition, count in enumerate([100, 2 * BATCH_RECORDS + 100, 100]):
         queued = ({"text": f"queued {partition} {n}", "label": BAD, "labeler": "hasty"} for n in range(count))
         system.feedback(*queued, partition=partition)
     assert "No worker is running" in system.cli("labels", "revoke", "--labeler", "hasty", "--yes")
@@ -107,34 +103,6 @@ def test_revoke_takes_back_queued_work_and_other_labels_apply_again(deploy):
     system.feedback({"id": "old", "text": "old", "label": BAD, "labeler": "careful", "labeled_at": "2020-01-01"})
     assert "10 retracted" in system.cli("labels", "revoke", "--labeler", "careful", "--since", "1d", "--yes")
     assert system.learned()["labels"] == {GOOD: 0, BAD: 2}
-
-
-def test_a_retracted_text_leaves_the_state_folder_and_the_log(deploy):
-    system, secret = deploy(), "my phone is zero-seven-zorbly"
-    worker = system.worker().ready()
-    assert int(system.cluster.configs(system.topics.labels)["max.compaction.lag.ms"]) < 86_400_000
-    system.feedback(*({"id": "r", "text": secret, "label": BAD, "labeler": name} for name in "ab"))
-    system.learned()
-    worker.stop()
-
-    def on_disk():
-        return any(b"zorbly" in file.read_bytes() for file in list(worker.state_dir.iterdir()) if file.exists())
-
-    assert on_disk()
-    worker.start().ready()
-    system.learner()
-    assert "2 retracted" in system.cli("labels", "retract", "r", "--yes")
-    eventually(lambda: not on_disk(), 10)
-
-    system.cluster.configure(system.topics.labels, {"max.compaction.lag.ms": "500"})
-
-    def compacted():
-        system.feedback({"id": "other", "text": "keeps the log rolling", "label": GOOD})
-        return not any(b"zorbly" in record.value for record in system.records(system.topics.labels))
-
-    eventually(compacted, 60)
-    system.worker().ready()
-    assert system.learned()["labels"] == {GOOD: 1, BAD: 0}
 
 
 def test_an_export_restores_the_fingerprint_and_a_snapshot_predicts_as_the_workers_do(deploy, tmp_path):
@@ -194,7 +162,7 @@ def test_a_wrong_field_path_is_fixed_by_replay_and_secrets_stay_out(deploy):
     assert all(part in said for part in ("1 reviews scored", "1 labels sent", "2 dead letters again"))
     assert [it["id"] for it in system.read(system.topics.predictions, 1)] == ["r1"]
     assert system.learned()["labels"] == {BAD: 1, GOOD: 0}
-    assert texts_in_log(system) == {("r1", "4"): "lovely"}
+    assert live_labels(system, "text") == {("r1", "4"): "lovely"}
     assert system.cli("replay", **fixed) == "Done: 2 dead letters again.\n"
     assert "1 reviews scored" in system.cli("replay", "--since", "1h", **fixed)
     written = [*system.records(system.topics.labels), *system.records(system.topics.dead_letters)]
@@ -217,7 +185,7 @@ def test_replay_spares_revoked_labels_and_sends_a_permanently_failed_one_once(de
         assert "5 labels sent" in said
         assert "1 since retracted or revoked" in said
         assert system.learned()["labels"] == {BAD: 0, GOOD: 2}
-    assert texts_in_log(system).keys() == {("careful", "careful"), ("wavering", "a")}
+    assert live_labels(system, "text").keys() == {("careful", "careful"), ("wavering", "a")}
 
 
 def test_of_the_rows_with_one_id_teach_makes_the_last_count(deploy, tmp_path):

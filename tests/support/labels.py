@@ -4,18 +4,17 @@ from types import SimpleNamespace
 
 import orjson
 
-from sentally.labellog.records import LabelRecord
+from sentally.labellog.records import LabelRecord, Source
 
 
 def draft(review, label, text="some words", labeler="a", at=0, partition=0, offset=0, **more):
+    more = {"source": Source.DIRECT} | more
     return LabelRecord(review, labeler, label, text if label else None, at, partition, offset, at, **more)
 
 
-def consumer_record(value, offset=0, timestamp=1_700_000_000_000, headers=()):
+def consumer_record(value, offset=0, timestamp=1_700_000_000_000, headers=(), topic="feedback"):
     value = orjson.dumps(value) if isinstance(value, dict) else value
-    return SimpleNamespace(
-        topic="feedback", partition=0, offset=offset, timestamp=timestamp, value=value, headers=headers
-    )
+    return SimpleNamespace(topic=topic, partition=0, offset=offset, timestamp=timestamp, value=value, headers=headers)
 
 
 def apply(replica, records):

@@ -46,6 +46,7 @@ def test_a_list_is_written_with_commas_or_as_json(monkeypatch, written):
         ("KAFKA__BOOTSTRAP_SERVERS", "me:hunter2@host:9092", "host:port"),
         ("KAFKA__SASL_PASSWORD", "hunter2", "has no effect with security_protocol PLAINTEXT"),
         ("TOPICS__PREDICTIONS", "reviews", "a topic of its own"),
+        ("FEEDBACK__SOURCE_TOPIC", "review-feedback", "must differ"),
         ("REVIEWS__TEXT", "a..b", "field path"),
         ("FEEDBACK__LABEL_MAP", '{"1": "great"}', "not in model.labels"),
     ],

@@ -25,9 +25,14 @@ def parse_time(value: object) -> int:
         raise ValueError("not a time")
     if count < 1e11:  # as seconds this is the year 5138, as milliseconds 1973
         return round(count * 1000)
+    return to_milliseconds(int(count))
+
+
+def to_milliseconds(count: int) -> int:
+    """Returns a count of milliseconds as it is, and converts one of microseconds or nanoseconds."""
     while count >= 1e14:
         count //= 1000
-    return int(count)
+    return count
 
 
 def format_time(milliseconds: int) -> str:

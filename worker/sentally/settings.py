@@ -138,8 +138,12 @@ class Reviews(Section):
 
 
 class Feedback(Section):
-    """Says where feedback's fields are, and how its labels are written."""
+    """Says where feedback's fields are, and how its labels are written.
 
+    With `source_topic`, that topic is read too and never written, and the other settings here apply to it alone.
+    """
+
+    source_topic: TopicName | None = None
     id: FieldPath = "id"
     text: FieldPath = "text"
     title: FieldPath = "title"
@@ -193,6 +197,18 @@ class Settings(Section):
         if isinstance(model, dict) and "labels" in model:
             return {**model, "labels": _split_commas(model["labels"])}
         return model
+
+    @property
+    def feedback_topics(self) -> list[str]:
+        """Returns the topics that the learner reads."""
+        return [self.topics.feedback, *filter(None, [self.feedback.source_topic])]
+
+    @model_validator(mode="after")
+    def _source_topic_is_not_ours(self) -> Self:
+        for role, topic in self.topics:
+            if topic == self.feedback.source_topic:
+                raise ValueError(f"feedback.source_topic and topics.{role} are both {topic!r}, and must differ")
+        return self
 
     @model_validator(mode="after")
     def _label_map_names_our_labels(self) -> Self:

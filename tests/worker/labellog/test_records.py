@@ -1,9 +1,13 @@
+from pathlib import Path
+
 import orjson
 import pytest
 
 from sentally.errors import NewerFormat
+from sentally.labellog.erasure import erasure_of
 from sentally.labellog.records import ConstantsRecord, LabelRecord, decode_record
 
+RELEASED_LOG = Path(__file__).parents[2] / "released" / "0.1.0" / "label-log.jsonl"
 REQUIRED = (
     b'{"format":1,"id":"7","labeler":"a","label":"negative","text":"meh","labeled_at":5,"partition":1,"offset":2,'
     b'"sent_at":6}'
@@ -38,3 +42,10 @@ def test_what_no_learner_wrote_decodes_as_nothing(value):
 def test_a_newer_format_is_refused():
     with pytest.raises(NewerFormat, match="format 2"):
         decode_record(b'{"format":2,"anything":"else"}')
+
+
+@pytest.mark.parametrize("record", [erasure_of("7"), RECORD._replace(source="import")])
+def test_a_new_record_has_every_field_that_the_release_requires(record):
+    released = orjson.loads(orjson.loads(RELEASED_LOG.read_bytes().splitlines()[0])["value"])
+    written = orjson.loads(record.encode())
+    assert (written["format"], released.keys() - written.keys()) == (released["format"], set())

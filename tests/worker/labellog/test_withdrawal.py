@@ -3,12 +3,11 @@ from itertools import islice
 
 import pytest
 
-from sentally.labellog import store as store_module
 from sentally.labellog.store import Store
 from sentally.labellog.withdrawal import Withdrawal
 from support.labels import draft
 
-BY_LABELER = Withdrawal(None, "a", since=10, partitions=3, partition=1, offset=50, sent_at=100)
+BY_LABELER = Withdrawal(None, "a", since=10, partitions=3, partition=1, offset=50, strays_before=100)
 EARLIER = draft("r", "positive", labeler="a", at=20, partition=1, offset=49)
 
 
@@ -30,8 +29,7 @@ def test_a_withdrawal_matches_only_what_came_before_it_through_its_partition(cha
 
 
 @pytest.mark.parametrize("withdrawal", [BY_LABELER, Withdrawal(None, "b", None), Withdrawal("r7", None, None)])
-def test_the_store_yields_each_live_match_once_while_they_are_being_retracted(monkeypatch, withdrawal):
-    monkeypatch.setattr(store_module, "_PAGE_ROWS", 4)
+def test_the_store_yields_each_live_match_once_while_they_are_being_retracted(withdrawal):
     rng, store = random.Random(0), Store(":memory:")
     records = [
         draft(f"r{n}", rng.choice(["positive", "negative", None]), "text", labeler, rng.randrange(8, 13), n % 3, n)

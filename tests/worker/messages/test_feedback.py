@@ -3,10 +3,11 @@ import json
 
 import pytest
 
-from sentally.clock import now
 from sentally.kafka.clients import MAX_VALUE_BYTES
+from sentally.messages.commands import COMMAND_HEADER
 from sentally.messages.dead_letters import Refused
-from sentally.messages.feedback import COMMAND_HEADER, FeedbackReader
+from sentally.messages.feedback import FeedbackReader
+from sentally.messages.records import FAULT_HEADER
 from sentally.settings import Settings
 from support.labels import consumer_record
 from support.schemas import schema
@@ -81,14 +82,34 @@ def test_without_an_id_the_text_names_the_review_also_in_a_retraction():
     assert retraction.text is None
 
 
-def test_a_label_is_as_old_as_it_says_else_as_its_record_and_never_from_the_future():
-    def time_of(timestamp=1_700_000_000_000, **fields):
-        return reader().read(consumer_record({"id": 1, "label": "pos", **fields}, timestamp=timestamp)).labeled_at
+@pytest.mark.parametrize(
+    ("timestamp", "labeled_at", "expected"),
+    [
+        (1_700_000_000_000, None, 1_700_000_000_000),
+        (1_700_000_000_000, "2020-01-01T00:00:00Z", 1_577_836_800_000),
+        (1_700_000_000_000, 1_700_007_200, 1_700_000_000_000),  # a local time, which has long passed by now
+        (1_700_000_000_000, "2999-01-01", 1_700_000_000_000),
+        (9_000_000_000_000, None, 9_000_000_000_000),  # a clock that is ahead
+        (1_700_000_000_000_000, None, 1_700_000_000_000),
+        (-1, "2020-01-01", 1_577_836_800_000),
+    ],
+)
+def test_a_labels_time_depends_on_its_record_alone(timestamp, labeled_at, expected):
+    record = consumer_record({"id": 1, "label": "pos", "labeled_at": labeled_at}, timestamp=timestamp)
+    assert reader().read(record).labeled_at == expected
 
-    assert time_of() == 1_700_000_000_000
-    assert time_of(labeled_at="2020-01-01T00:00:00Z") == 1_577_836_800_000
-    assert time_of(labeled_at="2999-01-01") == 1_700_000_000_000
-    assert time_of(timestamp=2**60) <= now()
+
+@pytest.mark.parametrize(("fault", "reason"), [(b"corrupt", "corrupt_batch"), (b"oversized", "too_large")])
+def test_the_stand_in_for_an_unreadable_batch_is_refused(fault, reason):
+    with pytest.raises(Refused, match=reason):
+        reader().read(consumer_record(b"", headers=[(FAULT_HEADER, fault)]))
+
+
+@pytest.mark.parametrize("command", [b"withdraw", b"restore", b"erase"])
+@pytest.mark.parametrize("value", [{}, {"id": ""}, {"id": [], "label": None, "decided": {}}])
+def test_a_malformed_command_is_refused(command, value):
+    with pytest.raises(Refused):
+        reader().read(consumer_record(value, headers=[(COMMAND_HEADER, command)]))
 
 
 def test_field_paths_apply_to_users_messages_and_not_to_our_own():

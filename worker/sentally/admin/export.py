@@ -12,12 +12,12 @@ from sentally.errors import NewerFormat
 from sentally.labellog.counting import newest_live
 from sentally.labellog.records import LabelRecord
 from sentally.labellog.store import Store
+from sentally.messages.commands import DECIDED, OPTIONAL
 from sentally.offline.files.rows import BadFile
 from sentally.offline.files.source import read_lines
 from sentally_model.storage.atomic import atomic_write
 
-FORMAT = 1
-DECIDED = ("missed", "predicted", "scores", "recipe", "reported")
+FORMAT = 2  # the release 0.1.0 would restore it without its erasures
 
 
 def export_to(path: Path, store: Store) -> int:
@@ -33,13 +33,22 @@ def export_to(path: Path, store: Store) -> int:
 
 def write_export(file: IO[bytes], store: Store) -> int:
     """Writes every record, and returns how many. A last line holds that count, so that a truncated file is noticed."""
-    count = 0
+    count, overruled = 0, _overruled(store)
     for record in store.oldest_first():
         count += 1
-        counts = newest_live(store.records_by_review([record.id])[record.id]) == record
+        counts = bool(record.label) and (record.id, record.labeler) not in overruled
         file.write(orjson.dumps(_row(record, counts), option=orjson.OPT_APPEND_NEWLINE))
     file.write(orjson.dumps({"sentally_export": FORMAT, "records": count}, option=orjson.OPT_APPEND_NEWLINE))
     return count
+
+
+def _overruled(store: Store) -> set[tuple[str, str]]:
+    """Returns the review and the labeler of each live label that another outranks."""
+    overruled: set[tuple[str, str]] = set()
+    for by_labeler in store.reviews():
+        current = newest_live(by_labeler)
+        overruled.update((it.id, it.labeler) for it in by_labeler.values() if it.label and it is not current)
+    return overruled
 
 
 def _row(record: LabelRecord, counts: bool) -> dict[str, Any]:
@@ -56,6 +65,7 @@ def _row(record: LabelRecord, counts: bool) -> dict[str, Any]:
         "labeled_at": clock.format_time(record.labeled_at),
         "audit": record.audit,
         "decided": {name: getattr(record, name) for name in DECIDED},
+        **{name: value for name in OPTIONAL if (value := getattr(record, name))},
     }
 
 

@@ -10,27 +10,34 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from kafka import TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
+from sentally.admin.erased_reviews import ErasedReviews
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
 from sentally.admin.local_replica import read_log, require_same_recipe_as_workers
 from sentally.admin.progress import Progress, no_progress
+from sentally.field_paths import get_path, parse_path
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
 from sentally.kafka.reading import PartitionOffset, open_lookup_consumer, read_at, read_between
 from sentally.kafka.transactions import to_commit_offsets, wait_for_acks
-from sentally.labellog.records import LabelRecord
+from sentally.labellog.budget import MAX_BATCH_BYTES
+from sentally.labellog.records import ERASURE, LabelRecord, digest_of
 from sentally.labellog.served import ServedModel
 from sentally.labellog.withdrawal import Withdrawal
-from sentally.messages.dead_letters import Refused, original_review
+from sentally.messages.commands import Command, command_of
+from sentally.messages.dead_letters import Reason, Refused, original_review
 from sentally.messages.decode import decode
-from sentally.messages.feedback import Command, FeedbackReader, command_of
+from sentally.messages.feedback import FeedbackReader
+from sentally.messages.reviews import join_title
 from sentally.service.scorer.rescore import rescore
 from sentally.settings import Settings
 
 SCORED, RESENT, SKIPPED = "reviews scored", "labels sent to the learner", "skipped"
-WITHDRAWN = "since retracted or revoked"
+WITHDRAWN, ERASED = "since retracted or revoked", "of erased reviews"
 REFUSED, GONE, OTHER_TOPIC = "dead letters again", "no longer in their topic", "not from our topics"
+READ_RECORDS = 16  # at once, by their offsets: any of them may have megabytes
 
 
 class _DeadLetterReview(NamedTuple):
@@ -54,6 +61,7 @@ class Replay:
         self._producer = clients.enter_context(open_producer(settings.kafka))
         self._lookup_consumer = clients.enter_context(open_lookup_consumer(settings.kafka))
         self._reader = FeedbackReader(settings)
+        self._erased = ErasedReviews(settings, clients)
         self._last_sent: dict[int, int] = {}
         self.counts: Counter[str] = Counter()
 
@@ -85,8 +93,11 @@ class Replay:
             for records in read_between(consumer, starts, self._cluster.end_offsets(topic)):
                 letters = {where: letter for where, letter in self._open(records) if where not in seen}
                 seen.update(letters)
-                self._score(self._find(self._topics.reviews, letters))
-                self._resend(self._find(self._topics.feedback, letters))
+                for reviews in self._find(self._topics.reviews, letters):
+                    self._score(reviews)
+                for name in self._settings.feedback_topics:
+                    for feedback in self._find(name, letters):
+                        self._resend(feedback)
                 last = records[-1]
                 offsets = {topic.partitions[last.partition]: last.offset + 1}
                 consumer.commit(to_commit_offsets(offsets), timeout_ms=REQUEST_SECONDS * 1000)
@@ -103,28 +114,54 @@ class Replay:
                 original = original_review(letter)
             except (Refused, LookupError, TypeError, ValueError):
                 topic = None
-            if topic in (self._topics.reviews, self._topics.feedback):
+            if topic in (self._topics.reviews, *self._settings.feedback_topics):
                 yield (topic, place), original and _DeadLetterReview(topic, *place, record.timestamp, *original)
             else:
                 self.counts[OTHER_TOPIC] += 1
 
-    def _find(self, topic: str, letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None]) -> list[Any]:
-        kept = {place: review for (source, place), review in letters.items() if source == topic}
+    def _find(
+        self, topic: str, letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None]
+    ) -> Iterator[list[Any]]:
+        """Yields the records that these letters stand for, in order, a few megabytes at a time."""
+        kept = [(place, review) for (source, place), review in letters.items() if source == topic]
         if not kept:
-            return []
-        ends = {
-            it.partition: end for it, end in self._cluster.end_offsets(self._cluster.require(topic, "READ")).items()
-        }
-        wanted = (it for it, review in kept.items() if not review and 0 <= it.offset < ends.get(it.partition, 0))
-        found = read_at(self._lookup_consumer, topic, wanted)
-        records = [record for place, review in kept.items() if (record := found.get(place, review))]
-        self.counts[GONE] += len(kept) - len(records)
-        return records
+            return
+        ends = self._cluster.end_offsets(self._cluster.require(topic, "READ"))
+        records: list[Any] = []
+        size = 0
+        for some in (dict(kept[first : first + READ_RECORDS]) for first in range(0, len(kept), READ_RECORDS)):
+            wanted = (
+                it for it in some if not some[it] and 0 <= it.offset < ends.get(TopicPartition(topic, it.partition), 0)
+            )
+            found = read_at(self._lookup_consumer, topic, wanted)
+            available = [record for place, review in some.items() if (record := found.get(place, review))]
+            self.counts[GONE] += len(some) - len(available)
+            records += available
+            if (size := size + sum(len(record.value or b"") for record in available)) > MAX_BATCH_BYTES:
+                yield records
+                records, size = [], 0
+        yield records
 
     def _score(self, records: list[Any]) -> None:
-        if records:
-            outcomes = rescore(self._settings, self._served, self._producer, records)
+        kept = [record for record in records if not self._is_erased(record)]
+        self.counts[ERASED] += len(records) - len(kept)
+        if kept:
+            outcomes = rescore(self._settings, self._served, self._producer, kept)
             self.counts.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
+
+    def _is_erased(self, review: Any) -> bool:
+        """Returns whether a review's record is known to be erased, whether or not it can be scored."""
+        if not (erased := self._erased.names()):
+            return False
+        paths, names = self._settings.reviews, set()
+        if paths.key_is_id and review.key:
+            names.add(review.key.decode(errors="replace"))
+        with suppress(Refused):
+            message = decode(review.value or b"")
+            given, title, text = (get_path(message, parse_path(path)) for path in (paths.id, paths.title, paths.text))
+            names.add(f"{review.topic}-{review.partition}-{review.offset}" if given in (None, "") else str(given))
+            names.add(digest_of(join_title(title, text)))
+        return not erased.isdisjoint(names)
 
     def _resend(self, records: list[ConsumerRecord]) -> None:
         """Sends feedback to the learner again. Each label keeps its time, so it still loses to a newer one."""
@@ -134,39 +171,46 @@ class Replay:
                 draft = self._reader.read(record)
                 self.counts[self._send_once(draft) if isinstance(draft, LabelRecord) else SKIPPED] += 1
             except Refused as refused:
-                letter = self._reader.dead_letter(record, refused)
-                letters.append(self._producer.send(self._topics.dead_letters, *letter))
+                if refused.reason == Reason.ERASED or self._erased.names() & self._reader.review_names(record):
+                    self.counts[ERASED] += 1
+                else:
+                    letter = self._reader.dead_letter(record, refused)
+                    letters.append(self._producer.send(self._topics.dead_letters, *letter))
         self.counts[REFUSED] += len(wait_for_acks(letters))
         if records:
             self._sender.flush()
 
     def _send_once(self, draft: LabelRecord) -> str:
-        """Sends a label unless it was withdrawn or just sent, and returns what became of it.
+        """Sends a label unless it was withdrawn or just sent, and returns what became of it. Raises Refused.
 
         A label that failed again in an earlier replay has two dead letters.
         """
+        if draft.labeler == ERASURE:  # which a learner of the release 0.1.0 has refused
+            self._sender.erase(draft.id)
+            return RESENT
         if any(withdrawal.matches(draft) for withdrawal in self._withdrawals):
             return WITHDRAWN
-        fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit")}
+        fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit", "source")}
         key, content = hash((draft.id, draft.labeler)), hash((draft.label, *fields.values()))
         if self._last_sent.get(key) == content:
             return SKIPPED
-        self._last_sent[key] = content
         self._sender.label(draft.label, **fields)
+        self._last_sent[key] = content
         return RESENT
 
     @cached_property
     def _withdrawals(self) -> list[Withdrawal]:
-        """Returns the feedback topic's withdrawals, among them all that came after any label still there."""
-        topic, found = self._cluster.require(self._topics.feedback, "READ"), []
+        """Returns the feedback topics' withdrawals, among them all that came after any label still there."""
+        found = []
         with open_consumer(self._settings.kafka) as consumer:
-            for records in read_between(
-                consumer, self._cluster.beginning_offsets(topic), self._cluster.end_offsets(topic)
-            ):
-                for record in (it for it in records if command_of(it) == Command.WITHDRAW):
+            for topic in (self._cluster.require(name, "READ") for name in self._settings.feedback_topics):
+                batches = read_between(
+                    consumer, self._cluster.beginning_offsets(topic), self._cluster.end_offsets(topic)
+                )
+                for record in (it for records in batches for it in records if command_of(it) == Command.WITHDRAW):
                     with suppress(Refused):
                         if isinstance(message := self._reader.read(record), Withdrawal):
-                            found.append(replace(message, sent_at=0))  # in one topic, offsets alone give the order
+                            found.append(replace(message, strays_before=0))  # no record that is still there is a stray
         return found
 
     @cached_property

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from sentally.labellog.counting import RecordsByLabeler, newest_live
+from sentally.labellog.records import ERASURE, Outcome
 
 DISAGREEMENTS_SHOWN = 20
 
@@ -31,12 +32,14 @@ def count_labels(reviews: Iterable[RecordsByLabeler]) -> Stats:
         live = {labeler: record.label for labeler, record in by_labeler.items() if record.label}
         disputed = len(set(live.values())) > 1
         for labeler, record in by_labeler.items():
+            if labeler == ERASURE:
+                continue
             theirs = stats.labelers[labeler]
             if record.label:
                 theirs.labels[record.label] += 1
                 theirs.shared += len(live) > 1
                 theirs.disputed += disputed
-            else:
+            elif record.outcome != Outcome.MOVED:
                 theirs.retracted += 1
         if current := newest_live(by_labeler):
             stats.labels[live[current.labeler]] += 1

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sentally.labellog.records import Source
 from sentally.offline.files.labelled import LabelledFiles
 
 _ROWS_IN_A_FILE = 1 << 40
@@ -48,7 +49,8 @@ class FileFeedback:
         for read, (review, text, label, number) in enumerate(source.rows()):
             if _place(file, number) not in self._superseded:
                 given = {} if review is None else {"id": str(review)}
-                yield read / total, {**given, "text": text, "label": label, "labeler": source.labeler}
+                given |= {"text": text, "label": label, "labeler": source.labeler, "source": Source.IMPORT}
+                yield read / total, given
 
 
 def _superseded(sources: Sequence[LabelledSource]) -> set[int]:

@@ -9,12 +9,12 @@ import typer
 
 from sentally.cli.file_options import check_output_path
 from sentally.cli.options import BootstrapServers, Config, Yes, cluster_settings, since_option
-from sentally.errors import BadState
+from sentally.errors import BadState, SentallyError
 
 if TYPE_CHECKING:
     from sentally.settings import Settings
 
-labels = typer.Typer(help="Look at, take back, save and restore the labels.", no_args_is_help=True)
+labels = typer.Typer(help="Look at, take back, erase, save and restore the labels.", no_args_is_help=True)
 
 
 @labels.command()
@@ -66,7 +66,7 @@ def _withdraw(
     settings: "Settings", yes: bool, review: str | None = None, labeler: str | None = None, since: int | None = None
 ) -> None:
     from sentally.admin.local_replica import read_log
-    from sentally.admin.revoke import dry_run
+    from sentally.admin.revoke import NoMatch, dry_run, names_dead_letter, strays_before
     from sentally.admin.submission import open_submission
     from sentally.cli.label_reports import describe_result, print_effect
     from sentally.labellog.withdrawal import Withdrawal
@@ -74,15 +74,67 @@ def _withdraw(
 
     if not (review or labeler):
         raise typer.BadParameter("the name is empty")
+    withdrawal = Withdrawal(review, labeler, since)
     with open_submission(settings, progress) as submission:
+
+        def require_dead_letter() -> None:
+            if not any(names_dead_letter(withdrawal, fields) for fields in submission.dead_letter_fields()):
+                raise NoMatch.of(withdrawal)
+
         queued = submission.queued()  # before the log is read, so that nothing passes from one to the other unseen
         with read_log(settings, progress) as replica:
-            effect = dry_run(Withdrawal(review, labeler, since), replica.store)
+            effect = dry_run(withdrawal, replica.store)
+            strays = strays_before(withdrawal, replica.store, submission.feedback_ends())
+        if not effect.retracted and not queued:
+            require_dead_letter()
         print_effect(effect, queued)
         if not yes:
             typer.confirm("Take them back? This cannot be undone", abort=True)
-        submission.sender.withdraw(id=review, labeler=labeler, since=since)
-        stdout.print(describe_result(submission.wait(), 0, settings))
+        submission.sender.withdraw(withdrawal, submission.feedback_ends(), strays)
+        result = submission.wait()
+        if queued and result and not (effect.retracted or result.outcomes):
+            require_dead_letter()
+        stdout.print(describe_result(result, 0, settings))
+
+
+@labels.command()
+def erase(
+    reviews: Annotated[list[str] | None, typer.Argument(metavar="ID…", show_default=False)] = None,
+    file: Annotated[Path | None, typer.Option(help="More ids, one on each line; - for standard input.")] = None,
+    id_column: Annotated[str | None, typer.Option(metavar="NAME", help="If that file is a table.")] = None,
+    yes: Yes = False,
+    config: Config = None,
+    bootstrap_servers: BootstrapServers = None,
+) -> None:
+    """Take back every label of these reviews and of their texts, and refuse all later ones, for good."""
+    from sentally.admin.erase import dry_run, read_ids, remainders
+    from sentally.admin.local_replica import read_log
+    from sentally.admin.submission import open_submission
+    from sentally.cli.label_reports import describe_result, print_effect, print_erased, print_remainders
+    from sentally.labellog.records import Outcome
+    from sentally.messages.reviews import MAX_ID_CHARACTERS
+    from sentally.terminal import progress, stdout
+
+    ids = list(dict.fromkeys([*(reviews or ()), *(read_ids(file, id_column) if file else ())]))
+    if not ids or not all(0 < len(review) <= MAX_ID_CHARACTERS for review in ids):
+        raise typer.BadParameter(f"give one or more ids, of 1 to {MAX_ID_CHARACTERS:,} characters each")
+    settings = cluster_settings(config, bootstrap_servers)
+    with open_submission(settings, progress) as submission:
+        if not yes:
+            with read_log(settings, progress) as replica:
+                print_effect(dry_run(ids, replica.store), submission.queued())
+            stdout.print(f"Labels of any other text that these ids have in {settings.topics.reviews} go too.")
+            typer.confirm(f"Reviews to erase: {len(ids):,}. Go on? This cannot be undone", abort=True)
+        submission.send_each(ids, len(ids), submission.sender.erase)
+        if not (result := submission.wait()):
+            stdout.print(describe_result(result, len(ids), settings))
+        elif result.refusals:
+            raise SentallyError(
+                "the learner is of an earlier release, which cannot erase: upgrade it and run this again"
+            )
+        else:
+            print_erased(len(ids), result.outcomes[Outcome.RETRACTED], submission.without_text(ids))
+    print_remainders(remainders(settings))
 
 
 @labels.command()
@@ -119,18 +171,16 @@ def restore(
     """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
     from sentally.admin.export import check_export, read_export
     from sentally.admin.submission import open_submission
-    from sentally.cli.label_reports import describe_result
+    from sentally.cli.label_reports import describe_result, print_left_out
     from sentally.terminal import progress, stdout
 
     settings, count = cluster_settings(config, bootstrap_servers), check_export(file)
     with open_submission(settings, progress) as submission:
         if not submission.log_was_empty and not merge:
             raise BadState(f"the label log {settings.topics.labels} is not empty: use --merge to add to it")
-        with progress("Sending", count) as advance:
-            for message in read_export(file):
-                submission.sender.restore(message)
-                advance(1)
-        stdout.print(describe_result(submission.wait(), count, settings))
+        left_out = submission.send_each(read_export(file), count, submission.sender.restore)
+        print_left_out(left_out)
+        stdout.print(describe_result(submission.wait(), count - left_out.total(), settings))
 
 
 @labels.command()

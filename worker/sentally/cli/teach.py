@@ -23,8 +23,7 @@ def teach(
     """Send labelled files to the workers as feedback. `sentally labels revoke` takes a file back."""
     from sentally.admin.submission import open_submission
     from sentally.admin.teach import FileFeedback, LabelledSource
-    from sentally.cli.label_reports import describe_result
-    from sentally.messages.dead_letters import Refused
+    from sentally.cli.label_reports import describe_result, print_left_out
     from sentally.offline.files.source import name_of
     from sentally.terminal import printable, progress, stdout
 
@@ -32,20 +31,15 @@ def teach(
     labelers = [labeler or Path(name_of(path)).absolute().name for path in files]
     with ExitStack() as stack:
         submission = stack.enter_context(open_submission(settings, progress))
-        data = [stack.enter_context(open_labelled([path], file_options, settings.model.labels)) for path in files]
-        feedback, too_large = FileFeedback(list(map(LabelledSource, data, labelers))), 0
-        with progress("Sending", len(feedback)) as advance:
-            for message in feedback:
-                try:
-                    submission.sender.label(**message)
-                except Refused:
-                    too_large += 1
-                advance(1)
-        submission.sender.flush()
-        sent = len(feedback) - too_large
+        labels = settings.model.labels
+        data = [stack.enter_context(open_labelled([path], file_options, labels, text_optional=True)) for path in files]
+        feedback = FileFeedback(list(map(LabelledSource, data, labelers)))
+        left_out = submission.send_each(feedback, len(feedback), lambda message: submission.sender.label(**message))
+        sent = len(feedback) - left_out.total()
         stdout.print(f"Sent {sent:,} labels as {printable(', '.join(dict.fromkeys(labelers)))}.")
         if feedback.superseded_count:
             stdout.print(f"Left out {feedback.superseded_count:,} whose review comes again in a later row.")
-        if too_large:
-            stdout.print(f"Left out {too_large:,} whose text is too large for a Kafka record.")
+        print_left_out(left_out)
+        if not file_options.id_column:
+            stdout.print("Each text stands for its review. To use the file's own ids, give --id-column.")
         stdout.print(describe_result(submission.wait(set(labelers)), sent, settings))

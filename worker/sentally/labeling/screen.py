@@ -12,7 +12,7 @@ from rich.text import Text
 from sentally.labeling import keyboard
 from sentally.labeling.queue import AuditQueue, Review
 from sentally.labeling.session import LabelingSession
-from sentally.messages.dead_letters import Refused
+from sentally.messages.dead_letters import Reason, Refused
 from sentally.terminal import printable, stdout
 
 LABEL_KEYS = "123456789abcdefghijklmnoprtvwxyz"  # one for each of the most labels that a model can have
@@ -47,7 +47,7 @@ class Screen:
                     self._press(key)
 
     def _advance(self) -> None:
-        review = self._queue.current()
+        review = self._session.current()
         if review != self._review:
             self._review, self._top_line, self._waiting = review, 0, self._queue.waiting()
             if review:
@@ -68,8 +68,9 @@ class Screen:
         try:
             self._session.decide(review, label)
             self._note = f"Last: {label or 'skipped'}"
-        except Refused:
-            self._note = "This review is too large to send with a label. Skip it."
+        except Refused as refused:
+            too_large = "This review is too large to send with a label. Skip it."
+            self._note = "That review has been erased." if refused.reason == Reason.ERASED else too_large
 
     def _draw(self) -> RenderableType:
         width = min(stdout.width, MAX_WIDTH)

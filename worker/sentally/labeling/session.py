@@ -23,8 +23,14 @@ class LabelingSession:
         self.labeler = labeler
         self.counts: Counter[str | None] = Counter()
 
+    def current(self) -> Review | None:
+        """Returns the review to show, or None if the queue is empty. Erased reviews are passed over."""
+        while (review := self._queue.current()) and self._sender.erased.includes(review.id, review.text):
+            self._queue.finish()
+        return review
+
     def decide(self, review: Review, label: str | None) -> None:
-        """Labels the current review, or with None skips it. Raises Refused if it is too large to send."""
+        """Labels the current review, or with None skips it. Raises Refused if it is too large, or erased."""
         if label is not None:
             self._sender.label(label, labeler=self.labeler, id=review.id, text=review.text, audit=review.audit)
             self._sender.flush()

@@ -1,4 +1,4 @@
-"""Turns label records into counts. A review's label is its newest live one across labelers."""
+"""Turns label records into counts. A review's label is its newest live one, and an import's only if it has no other."""
 
 from collections.abc import Iterable, Mapping
 
@@ -12,7 +12,7 @@ def newest_live(by_labeler: Mapping[str, LabelRecord]) -> LabelRecord | None:
     """Returns the record whose label counts for a review, or None if all are retractions."""
     newest = None
     for record in by_labeler.values():
-        if record.label is not None and (newest is None or record.order > newest.order):
+        if record.label is not None and (newest is None or record.rank > newest.rank):
             newest = record
     return newest
 

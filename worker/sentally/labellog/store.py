@@ -1,173 +1,238 @@
 """Stores the last record of every key of the label log, in SQLite. Unlearning a label needs its text."""
 
-import sqlite3
-import threading
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import chain, groupby, islice
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import closing
+from itertools import groupby, islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 
+from sentally.labellog.budget import split_by_bytes
 from sentally.labellog.counting import RecordsByLabeler
-from sentally.labellog.records import LabelRecord, decode_record
+from sentally.labellog.database import PAGE_BYTES, Database, corrupt, is_corruption, sealed, unsealed
+from sentally.labellog.records import ERASURE, LabelRecord, decode_record
 from sentally.labellog.withdrawal import Withdrawal
 
-PAGE_BYTES = 16384
+__all__ = ["PAGE_BYTES", "Store", "is_corruption"]
 
 # When rows are deleted or resized, SQLite moves their neighbours and leaves copies behind, `secure_delete` or not. So a
 # record's bytes, with its text, are in a row that is only ever appended or overwritten at the same size.
-_SCHEMA = f"""
-PRAGMA secure_delete = ON;
-PRAGMA page_size = {PAGE_BYTES};
-PRAGMA cache_size = -16000;
-CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value);
-CREATE TABLE IF NOT EXISTS bodies (body INTEGER PRIMARY KEY, value BLOB);
-CREATE TABLE IF NOT EXISTS records (
-    body INTEGER PRIMARY KEY, id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, partition INTEGER, offset INTEGER,
-    sent_at INTEGER, audit INTEGER, UNIQUE (id, labeler)
-);
-CREATE INDEX IF NOT EXISTS live ON records (labeler, labeled_at, partition, label) WHERE label IS NOT NULL;
-CREATE INDEX IF NOT EXISTS audited ON records (labeled_at) WHERE audit AND label IS NOT NULL;
-"""
-_ROWS_PER_INSERT = 100
-_PAGE_ROWS = 2000
-_JOINED = "records JOIN bodies USING (body)"
+#
+# SQLite has no checksums, and a flipped bit in an index hides a row without an error. So each body has a checksum, and
+# each search that a retraction depends on takes two separate paths, which must agree.
+_SCHEMA = (
+    "CREATE TABLE checkpoint (row INTEGER PRIMARY KEY, value BLOB)",
+    "CREATE TABLE bodies (body INTEGER PRIMARY KEY, value BLOB)",
+    "CREATE TABLE records (body INTEGER PRIMARY KEY, id TEXT, labeler TEXT, label TEXT, labeled_at INTEGER, "
+    "partition INTEGER, offset INTEGER, audit INTEGER, digest INTEGER)",
+    "CREATE UNIQUE INDEX by_key ON records (id, labeler)",
+    "CREATE INDEX by_key_again ON records (id, labeler)",
+    "CREATE INDEX by_text ON records (digest) WHERE digest IS NOT NULL",
+    "CREATE INDEX live ON records (labeler, labeled_at, label) WHERE label IS NOT NULL",
+    "CREATE INDEX audited ON records (labeled_at) WHERE audit AND label IS NOT NULL",
+)
+_MAX_PARAMETERS = 900  # SQLite limits those of a statement
 _PADDING = b" " * 24  # JSON ignores it, and the key's next record is likely to fit
 
 
 class Store:
-    """Holds label records. Threads may share it, and all see uncommitted writes. A crash keeps only committed ones."""
+    """Holds label records. Threads may share it, and all see uncommitted writes. A crash keeps only committed ones.
+
+    Any method may raise sqlite3.Error, and `is_corruption` says whether the store must then be rebuilt.
+    """
 
     def __init__(self, path: Path) -> None:
-        self._lock = threading.Lock()
-        self._db = sqlite3.connect(path, check_same_thread=False)
+        self._db = Database(path)
         try:
-            self._db.executescript(_SCHEMA)
-        except sqlite3.Error:
+            self._is_format_1 = self._db.has_table("notes")
+            if not self._is_format_1:
+                self._db.require_schema(_SCHEMA)
+        except BaseException:
             self._db.close()
             raise
 
     def put(self, records: Iterable[tuple[LabelRecord, bytes]]) -> None:
         """Stores each record, given with the bytes that it was decoded from. The record that it replaces is erased."""
         last = {(record.id, record.labeler): (record, value) for record, value in records}
-        taken = self._bodies({review for review, _ in last})
-        ((newest,),) = self._query("SELECT coalesce(max(body), 0) FROM bodies")
+        taken = {
+            (review, labeler): (body, size)
+            for review, labeler, body, size in self._by_id(
+                "id, labeler, body, (SELECT length(value) - 4 FROM bodies WHERE bodies.body = records.body)",
+                {review for review, _ in last},
+            )
+        }
+        ((newest,),) = self._db.query("SELECT coalesce(max(body), 0) FROM bodies")
         overwritten, appended, rows = [], [], []
         for key, (record, value) in last.items():
             body, size = taken.get(key, (0, 0))
             if body:
-                overwritten.append(((value if len(value) <= size else b"").ljust(size), body))
+                overwritten.append((value if len(value) <= size else b"", size, body))
             if len(value) > size:
                 body = newest = newest + 1
-                appended.append((body, value + _PADDING))
-            rows.append((body, *key, record.label, *record.order, record.sent_at, record.audit))
-        with self._writing():
-            self._db.executemany("UPDATE bodies SET value = ? WHERE body = ?", overwritten)
-            self._insert("bodies", appended)
-            self._insert("records", rows)
+                appended.append((body, sealed(value + _PADDING, body)))
+            digest = record.digest
+            text_key = _text_key(digest) if digest and digest != record.id else None
+            rows.append((body, *key, record.label, *record.order, record.audit, text_key))
+        with self._db.writing() as connection:
+            padded = ((sealed(value.ljust(size), body), body) for value, size, body in overwritten)
+            connection.executemany("UPDATE bodies SET value = ? WHERE body = ?", padded)
+            self._db.insert("bodies", appended)
+            self._db.insert("records", rows)
 
     def records_by_review(self, ids: Collection[str]) -> dict[str, RecordsByLabeler]:
         """Returns every record of these reviews, by id and then by labeler. Each id is in the result."""
         found: dict[str, RecordsByLabeler] = {review: {} for review in ids}
-        for (value,) in self._of_reviews("value", found):
-            record = _decode(value)
-            found[record.id][record.labeler] = record
+        texts: dict[str | None, str | None] = {}
+        with self._db.lock:  # or the follower could move a body between the search and the reading
+            for review, labeler, body in self._by_id("id, labeler, body", found):
+                found[review][labeler] = _sharing_text(self._load(body), texts)
         return found
+
+    def each_review(self, ids: Iterable[str]) -> Iterator[tuple[str, RecordsByLabeler]]:
+        """Yields what `records_by_review` returns, and loads only a few megabytes at a time."""
+        for _, page in _listed(ids):
+            for some in split_by_bytes(page, str, self.stored_bytes(page)):
+                yield from self.records_by_review(some).items()
+
+    def stored_bytes(self, ids: Iterable[str]) -> dict[str, int]:
+        """Returns the size of the records of each of these reviews that has any."""
+        sql = "SELECT id, sum(length(value)) FROM records JOIN bodies USING (body) WHERE id IN ({}) GROUP BY id"
+        rows = (row for marks, some in _listed(ids) for row in self._db.query(sql.format(marks), *some))
+        return {review: size or 0 for review, size in rows}
+
+    def erased(self, ids: Iterable[str]) -> set[str]:
+        """Returns those of these ids and digests that are erased."""
+        return {review for (review,) in self._by_id("id", ids, f"AND labeler = '{ERASURE}'")}
+
+    def ids_of_texts(self, digests: Iterable[str]) -> dict[tuple[str, str], str]:
+        """Returns, by digest and labeler, an id under which that labeler has labelled that text, if there is one."""
+        wanted = {key: digest for digest in digests if (key := _text_key(digest)) is not None}
+        sql = "SELECT digest, labeler, min(id) FROM records WHERE digest IN ({}) GROUP BY digest, labeler"
+        rows = (row for marks, some in _listed(wanted) for row in self._db.query(sql.format(marks), *some))
+        return {(wanted[key], labeler): review for key, labeler, review in rows if key in wanted}
 
     def matching(self, withdrawal: Withdrawal) -> Iterator[LabelRecord]:
         """Yields the live labels that a withdrawal matches. The caller may retract them as it goes."""
         if withdrawal.id:
-            candidates = iter(self._records("WHERE id = ? AND label IS NOT NULL", withdrawal.id))
+            bodies = self._live_bodies([withdrawal.id])
         else:
-            candidates = self._live_labels_by(withdrawal.labeler, withdrawal.since or 0)
-        return filter(withdrawal.matches, candidates)
+            bodies = self._search("live", "labeler = ? AND labeled_at >= ?", withdrawal.labeler, withdrawal.since or 0)
+        return filter(withdrawal.matches, map(self._load, bodies))
 
-    def newest_audited(self, limit: int) -> list[LabelRecord]:
-        return self._records("WHERE audit AND label IS NOT NULL ORDER BY labeled_at DESC LIMIT ?", limit)
+    def live_labels_of(self, ids: Collection[str]) -> Iterator[LabelRecord]:
+        """Yields the live labels whose id, or whose text's digest, is among these. The caller may retract them."""
+        bodies = set(self._live_bodies(ids))
+        for marks, some in _listed(key for key in map(_text_key, ids) if key is not None):
+            bodies.update(self._search("by_text", f"digest IN ({marks})", *some))
+        return (it for it in map(self._load, sorted(bodies)) if it.id in ids or it.digest in ids)
+
+    def newest_audited(self, limit: int) -> dict[str, str]:
+        """Returns the reviews of the newest audit labels, each with the labeler of its newest one."""
+        sql = "SELECT id, labeler FROM records WHERE audit AND label IS NOT NULL ORDER BY labeled_at DESC LIMIT ?"
+        return dict(reversed(self._db.query(sql, limit)))
 
     def labels_in_use(self) -> list[str]:
-        return [label for (label,) in self._query("SELECT DISTINCT label FROM records WHERE label IS NOT NULL")]
+        rows = self._db.query("SELECT label, min(body) FROM records WHERE label IS NOT NULL GROUP BY label")
+        if any(self._load(body).label != label for label, body in rows):
+            raise corrupt("an index differs from the records")
+        return [label for label, _ in rows]
 
     def oldest_first(self) -> Iterator[LabelRecord]:
-        """Yields every record, oldest first. No other thread may write meanwhile."""
-        rows = self._db.execute("SELECT body FROM records ORDER BY labeled_at, partition, offset")
-        for (body,) in rows:
-            yield from self._records("WHERE body = ?", body)
+        """Yields the erasures, and then every other record, oldest first. No other thread may write meanwhile."""
+        return self._scan(f"labeler != '{ERASURE}', labeled_at, partition, offset")
 
     def reviews(self) -> Iterator[RecordsByLabeler]:
         """Yields the records of each review in turn. No other thread may write meanwhile."""
-        rows = self._db.execute(f"SELECT value FROM {_JOINED} ORDER BY id")
-        for _, records in groupby((_decode(value) for (value,) in rows), key=attrgetter("id")):
-            yield {record.labeler: record for record in records}
+        for _, records in groupby(self._scan("id"), key=attrgetter("id")):
+            texts: dict[str | None, str | None] = {}
+            yield {record.labeler: _sharing_text(record, texts) for record in records}
 
     def metadata(self) -> dict[str, Any]:
-        return {name: orjson.loads(value) for name, value in self._query("SELECT name, value FROM notes")}
+        """Returns all that `note` and `commit` were given.
+
+        A store of the release 0.1.0 can only be scanned. Its metadata names no format, so it is never resumed.
+        """
+        if self._is_format_1:
+            notes = self._db.query("SELECT name, value FROM notes WHERE name != 'format'")
+            return {name: orjson.loads(value) for name, value in notes}
+        rows = self._db.query("SELECT row, value FROM checkpoint")
+        return {name: value for row, stored in rows for name, value in orjson.loads(unsealed(stored, row)).items()}
+
+    def note(self, metadata: dict[str, Any]) -> None:
+        """Adds to the metadata, which the next commit makes durable."""
+        value = sealed(orjson.dumps(self.metadata() | metadata), 1)
+        with self._db.writing():
+            self._db.insert("checkpoint", [(1, value)])
 
     def commit(self, metadata: dict[str, Any]) -> None:
         """Makes the records and this metadata durable together."""
-        with self._writing():
-            self._insert("notes", [(name, orjson.dumps(value)) for name, value in metadata.items()])
-            self._db.commit()
+        self.note(metadata)
+        with self._db.writing() as connection:
+            connection.commit()
 
     def close(self) -> None:
-        with self._lock:
-            self._db.close()
+        self._db.close()
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
-        """Locks the store, and closes it if a write fails.
+    def _by_id(self, columns: str, ids: Iterable[str], condition: str = "") -> Iterator[Any]:
+        """Yields columns of these reviews' records, on which both indexes of the keys agree."""
+        for marks, some in _listed(ids):
+            sql = f"SELECT {columns} FROM records INDEXED BY {{}} WHERE id IN ({marks}) {condition}"
+            with self._db.lock:
+                rows, again = (self._db.query(sql.format(index), *some) for index in ("by_key", "by_key_again"))
+            if rows != again or any(None in row for row in rows):
+                raise corrupt("two indexes differ")
+            yield from rows
 
-        SQLite may then have rolled back to the last commit, which no other thread must take for the current state.
-        """
-        with self._lock:
-            try:
-                yield
-            except sqlite3.Error:
-                self._db.close()
-                raise
+    def _live_bodies(self, ids: Iterable[str]) -> Iterator[int]:
+        return iter([body for (body,) in self._by_id("body", ids) if self._load(body).label])
 
-    def _insert(self, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-        """Inserts many rows in each statement, since `executemany` would have to reacquire the GIL after each row."""
-        for first in range(0, len(rows), _ROWS_PER_INSERT):
-            some = rows[first : first + _ROWS_PER_INSERT]
-            marks = ",".join([f"({','.join('?' * len(some[0]))})"] * len(some))
-            self._db.execute(f"INSERT OR REPLACE INTO {table} VALUES {marks}", list(chain.from_iterable(some)))
+    def _search(self, index: str, condition: str, *values: object) -> Iterator[int]:
+        """Returns the bodies of the live labels that meet a condition, on which an index and the whole table agree."""
+        sql = f"SELECT coalesce(group_concat(body), '') FROM records {{}} WHERE label IS NOT NULL AND {condition}"
+        with self._db.lock:
+            answers = [self._db.query(sql.format(path), *values) for path in (f"INDEXED BY {index}", "NOT INDEXED")]
+        indexed, scanned = (np.sort(np.fromstring(bodies, np.int64, sep=",")) for ((bodies,),) in answers)
+        if not np.array_equal(indexed, scanned):
+            raise corrupt("an index differs from the records")
+        return map(int, scanned)
 
-    def _live_labels_by(self, labeler: str | None, since: int) -> Iterator[LabelRecord]:
-        """Reads a page at a time, in the order of the index `live`, and holds no cursor between pages."""
-        key, after = "labeled_at, partition, label, body", [since, -1, "", 0]
-        condition = f"labeler = ? AND label IS NOT NULL AND ({key}) > (?, ?, ?, ?) ORDER BY {key} LIMIT {_PAGE_ROWS}"
-        while rows := self._query(f"SELECT value, {key} FROM {_JOINED} WHERE {condition}", labeler, *after):
-            yield from (_decode(value) for value, *_ in rows)
-            _, *after = rows[-1]
+    def _scan(self, order: str) -> Iterator[LabelRecord]:
+        total = self._db.query("SELECT count(*), total(body) FROM records INDEXED BY live WHERE label IS NOT NULL")
+        live, sum_of_bodies = 0, 0
+        with closing(self._db.stream(f"SELECT body FROM records NOT INDEXED ORDER BY {order}")) as rows:
+            for (body,) in rows:
+                yield (record := self._load(body))
+                if record.label:
+                    live, sum_of_bodies = live + 1, sum_of_bodies + body
+        if total != [(live, sum_of_bodies)]:
+            raise corrupt("an index differs from the records")
 
-    def _bodies(self, ids: Iterable[str]) -> dict[tuple[str, str], tuple[int, int]]:
-        """Returns the row and size of each stored record of these reviews, by key."""
-        rows = self._of_reviews("id, labeler, body, length(value)", ids)
-        return {(review, labeler): (body, size) for review, labeler, body, size in rows}
-
-    def _of_reviews(self, columns: str, ids: Iterable[str]) -> Iterator[Any]:
-        pending = iter(ids)
-        while some := list(islice(pending, 900)):  # SQLite limits the parameters of a statement
-            yield from self._query(f"SELECT {columns} FROM {_JOINED} WHERE id IN ({','.join('?' * len(some))})", *some)
-
-    def _records(self, condition: str, *values: object) -> list[LabelRecord]:
-        return [_decode(value) for (value,) in self._query(f"SELECT value FROM {_JOINED} {condition}", *values)]
-
-    def _query(self, sql: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._db.execute(sql, values).fetchall()
+    def _load(self, body: int) -> LabelRecord:
+        for (value,) in self._db.query("SELECT value FROM bodies WHERE body = ?", body):
+            if isinstance(record := decode_record(value if self._is_format_1 else unsealed(value, body)), LabelRecord):
+                return record
+        raise corrupt("a label record is missing")
 
 
-def is_corruption(error: Exception) -> bool:
-    """Returns whether the database is corrupt. SQLite raises subclasses for everything else, such as a full disk."""
-    return type(error) is sqlite3.DatabaseError
+def _listed(values: Iterable[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Yields the values in lists that fit one statement, each with its placeholders."""
+    pending = iter(values)
+    while some := list(islice(pending, _MAX_PARAMETERS)):
+        yield ",".join("?" * len(some)), some
 
 
-def _decode(value: bytes) -> LabelRecord:
-    if isinstance(record := decode_record(value), LabelRecord):
-        return record
-    raise sqlite3.DatabaseError("a stored label record is corrupt")
+def _text_key(digest: str) -> int | None:
+    """Returns the first 60 bits of a digest, or None for an id that is no digest."""
+    try:
+        return int(digest[:15], 16) if len(digest) == 64 else None
+    except ValueError:
+        return None
+
+
+def _sharing_text(record: LabelRecord, texts: dict[str | None, str | None]) -> LabelRecord:
+    """Keeps one copy of a text, however many labelers have labelled it."""
+    text = texts.setdefault(record.text, record.text)
+    return record if text is record.text else record._replace(text=text)

@@ -21,6 +21,7 @@ class Reason(StrEnum):
     MISSING_LABEL = "missing_label"
     UNKNOWN_LABEL = "unknown_label"
     REVIEW_NOT_FOUND = "review_not_found"
+    ERASED = "erased"
 
 
 class Refused(Exception):

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from sentally.labellog.counting import newest_live
-from sentally.labellog.records import ConstantsRecord, Outcome
+from sentally.labellog.erasure import erasure_of
+from sentally.labellog.records import ConstantsRecord, Outcome, Source, digest_of
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
 from sentally.service.learner.constants import ConstantsRefresher
@@ -25,14 +26,19 @@ class Learner:
 
     def take(self, *drafts):
         store = self.replica.store
-        resolution = self._resolver.resolve(list(drafts), store.records_by_review({it.id for it in drafts}))
+        resolution = self._resolver.resolve(list(drafts), store)
         records = [
             *resolution.records,
             *filter(None, [self._constants.record_after(resolution.records, store, at_once=True)]),
         ]
         apply(self.replica, records)
         self.log += records
+        assert self.model.fingerprint() == self.replica.model.fingerprint()
         return resolution
+
+    def live(self):
+        """Returns the label and the labeler that count, by review."""
+        return {it.id: (it.label, it.labeler) for it in map(newest_live, self.replica.store.reviews()) if it}
 
 
 def empty_replica():
@@ -49,16 +55,21 @@ def test_late_repeated_and_scattered_feedback_ends_as_a_dictionary_would(seed):
         for _ in range(200)
     ]  # fmt: skip
     arrivals = [it._replace(partition=rng.randrange(3), offset=n) for n, it in enumerate(rng.choices(sent, k=400))]
-    learner, rest, reported = Learner(), arrivals, Counter()
+    learner, rest, reported, followed = Learner(), arrivals, Counter(), {}
     while rest:
         size = rng.choice([1, 2, 60])
-        reported.update((it.id, it.reported) for it in learner.take(*rest[:size]).first_predictions)
+        resolution = learner.take(*rest[:size])
+        reported.update((it.id, it.reported) for it in resolution.first_predictions)
+        for review, (before, after) in resolution.live_changes.items():
+            assert followed.get(review) == before != after
+            followed[review] = after
         rest = rest[size:]
 
     in_order = sorted(arrivals, key=lambda it: (it.labeled_at, it.partition, it.offset))
     newest = {(it.id, it.labeler): it for it in in_order}
     expected = {it.id: (it.label, it.text) for it in in_order if it.label and newest[it.id, it.labeler] is it}
-    live = filter(None, map(newest_live, learner.replica.store.reviews()))
+    live = list(filter(None, map(newest_live, learner.replica.store.reviews())))
+    assert sorted(live) == sorted(filter(None, followed.values()))
     assert {it.id: (it.label, it.text) for it in live} == expected
     assert learner.model.label_counts == dict.fromkeys([GOOD, BAD], 0) | Counter(it for it, _ in expected.values())
     assert set(reported.values()) == {1}
@@ -94,7 +105,7 @@ def test_agreeing_with_a_correction_neither_erases_it_nor_is_judged_with_it():
 def test_a_late_label_loses_to_the_retraction_of_one_that_was_never_seen():
     learner = Learner()
     assert len(learner.take(draft("r", None, at=5)).records) == 1
-    assert learner.take(draft("r", GOOD, at=4)).outdated == 1
+    assert learner.take(draft("r", GOOD, at=4)).unwritten == {Outcome.OUTDATED: 1}
     assert learner.model.fingerprint() == Model().fingerprint()
 
 
@@ -112,11 +123,11 @@ def test_only_audit_labels_move_the_calibration():
             texts = [(f"c{n}-{m}", GOOD if m % 2 else BAD, "lovely" if m % 4 < 2 else "horrid") for m in range(40)]
             learner.take(*(draft(*text, audit=audit) for text in texts))
         learner.take()
-        return learner.replica.model.constants.fitted
+        return learner.replica.model.constants
 
-    shipped = Model().constants.fitted
-    assert corrections(audit=False) == shipped
-    assert corrections(audit=True).slope < shipped.slope
+    corrected, audited = corrections(audit=False), corrections(audit=True)
+    assert corrected.fitted == Model().constants.fitted
+    assert audited.curve.slope < corrected.curve.slope
 
 
 def test_a_replica_with_other_labels_stores_what_it_cannot_count_and_finds_its_own_constants():
@@ -129,3 +140,83 @@ def test_a_replica_with_other_labels_stores_what_it_cannot_count_and_finds_its_o
     assert sorted(replica.store.labels_in_use()) == [BAD, "neutral", GOOD]
     replica.refresh_own_constants()
     assert replica.model.constants != Model().constants
+
+
+def imported(review, label, at, source=Source.IMPORT, text="some words", labeler="file"):
+    return draft(review, label, text, labeler, at, source=source)
+
+
+IMPORTS = {
+    "a later import loses to a person": ([draft("r", BAD, at=1), imported("r", GOOD, 2)], (BAD, "a")),
+    "even under that person's name": ([draft("r", BAD, at=1), imported("r", GOOD, 2, labeler="a")], (BAD, "a")),
+    "and counts once theirs is retracted": (
+        [draft("r", BAD, at=1), imported("r", GOOD, 2), draft("r", None, at=3)],
+        (GOOD, "file"),
+    ),
+    "a repeat is not newer than another file": (
+        [imported("r", GOOD, 1), imported("r", BAD, 2, labeler="fixes"), imported("r", GOOD, 3)],
+        (BAD, "fixes"),
+    ),
+    "an edited row is news": ([imported("r", GOOD, 1), imported("r", BAD, 2)], (BAD, "file")),
+    "a retracted row stays retracted": (
+        [imported("r", GOOD, 1), draft("r", None, labeler="file", at=2), imported("r", GOOD, 3)],
+        None,
+    ),
+    "unless it has been fixed": (
+        [imported("r", GOOD, 1), draft("r", None, labeler="file", at=2), imported("r", BAD, 3)],
+        (BAD, "file"),
+    ),
+    "a snapshot undoes no revoke": (
+        [imported("r", GOOD, 1), imported("r", GOOD, 1).retraction(0, 1, 2), imported("r", GOOD, 3, Source.SNAPSHOT)],
+        None,
+    ),
+    "a file from before imports were marked becomes one": (
+        [draft("r", BAD, at=1), imported("r", GOOD, 2, source=None), imported("r", GOOD, 3)],
+        (BAD, "a"),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", IMPORTS)
+@pytest.mark.parametrize("size", [1, 3])
+def test_imports(case, size):
+    (drafts, expected), learner = IMPORTS[case], Learner()
+    for _ in range(2):
+        for first in range(0, len(drafts), size):
+            learner.take(*drafts[first : first + size])
+        assert learner.live().get("r") == expected
+
+
+@pytest.mark.parametrize("ids", [[None, "r"], ["r", None], [None, "r", None, "r"]])
+@pytest.mark.parametrize("size", [1, 4])
+def test_a_labelers_text_counts_once_with_and_without_its_id(ids, size):
+    learner, digest = Learner(), digest_of("some words")
+    drafts = [imported(review or digest, GOOD, at) for at, review in enumerate(ids)]
+    for first in range(0, len(drafts), size):
+        learner.take(*drafts[first : first + size])
+    assert learner.live() == {"r": (GOOD, "file")}
+    learner.take(draft(digest, None, labeler="file", at=9))
+    assert learner.live() == {}
+
+
+def test_a_correction_follows_its_text_to_the_reviews_id():
+    learner, digest = trained_learner(), digest_of("some words")
+    learner.take(imported(digest, GOOD, 1), draft(digest, BAD, at=2))
+    before = learner.model.fingerprint()
+    learner.take(imported("r", GOOD, 3))
+    assert (learner.live()["r"], learner.live().get(digest), learner.model.fingerprint()) == ((BAD, "a"), None, before)
+
+
+def test_reviews_with_their_own_ids_may_have_the_same_text():
+    learner = Learner()
+    learner.take(imported("r", GOOD, 1), imported("s", GOOD, 2))
+    assert learner.live().keys() == {"r", "s"}
+
+
+@pytest.mark.parametrize("outcome", [Outcome.LEARNED, Outcome.RESTORED])
+def test_no_label_of_an_erased_id_or_text_is_written(outcome):
+    learner = Learner()
+    learner.take(erasure_of("r"), erasure_of(digest_of("private")))
+    labels = [draft("r", GOOD, at=1), draft("r", GOOD, None, at=2), draft("s", GOOD, "private", at=3)]
+    resolution = learner.take(*(label._replace(outcome=outcome) for label in labels))
+    assert (resolution.records, len(resolution.erased)) == ([], 3)

@@ -1,44 +1,137 @@
-"""Buffers the feedback that has been fetched and not yet processed."""
+"""Buffers the feedback that has been fetched and has not yet taken effect."""
 
 from collections import deque
+from dataclasses import dataclass
 
 from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.kafka.clients import REQUEST_SECONDS
 from sentally.kafka.positions import poll, positions
+from sentally.labellog.records import LabelRecord, Outcome
+from sentally.labellog.withdrawal import Withdrawal
+from sentally.messages.dead_letters import Refused
+from sentally.messages.feedback import FeedbackReader
+from sentally.service.learner.progress import Progress
 
 BATCH_RECORDS = 2000
+MAX_WAITING_BYTES = 64 << 20
+_OBJECT_BYTES = 700  # what a message takes in memory beside its value
+
+
+@dataclass(slots=True)
+class Message:
+    """Holds a feedback record and what it asks for, which is None if it is to be skipped."""
+
+    record: ConsumerRecord
+    request: LabelRecord | Withdrawal | Refused | None
+    ticket: int = 0  # of `TextLookup`, once it waits for the index
+
+    @property
+    def draft(self) -> LabelRecord:
+        assert isinstance(self.request, LabelRecord)
+        return self.request
+
+    @property
+    def review(self) -> str | None:
+        return self.request.id if isinstance(self.request, LabelRecord) else None
+
+    @property
+    def size(self) -> int:
+        return len(self.record.value or b"")
+
+    @property
+    def is_erasure(self) -> bool:
+        return isinstance(self.request, LabelRecord) and self.request.outcome == Outcome.ERASED
+
+    @property
+    def needs_index(self) -> bool:
+        is_by_id = isinstance(self.request, LabelRecord) and bool(self.request.label) and not self.request.text
+        return is_by_id or self.is_erasure
+
+
+class Lane:
+    """Holds one partition's messages: `unread` ones, and those that have stepped aside to wait for the index."""
+
+    def __init__(self, position: int, read_before: int) -> None:
+        self.unread: deque[Message] = deque()
+        self.waiting: deque[Message] = deque()
+        self.waiting_bytes = 0
+        self.position = position  # the next offset to fetch
+        self.read_before = read_before  # how far an earlier learner had read
+
+    @property
+    def next_unread(self) -> int:
+        return self.unread[0].record.offset if self.unread else self.position
+
+    @property
+    def progress(self) -> Progress:
+        done = min(self.waiting[0].record.offset, self.next_unread) if self.waiting else self.next_unread
+        return Progress(done, max(self.next_unread, self.read_before))
+
+    def set_aside(self) -> Message:
+        """Moves the first unread message to those that wait, and returns it."""
+        self.waiting.append(message := self.unread.popleft())
+        self.waiting_bytes += message.size + _OBJECT_BYTES
+        return message
+
+    def take_waiting(self) -> Message:
+        message = self.waiting.popleft()
+        self.waiting_bytes -= message.size + _OBJECT_BYTES
+        return message
 
 
 class FeedbackBuffer:
-    """Holds fetched feedback in `waiting`. The consumer is paused until that is empty."""
+    """Holds a lane for each partition. A partition is not fetched while its lane has unread messages."""
 
-    def __init__(self, consumer: KafkaConsumer) -> None:
+    def __init__(self, consumer: KafkaConsumer, reader: FeedbackReader) -> None:
         """Seeks to the committed offsets. Call it after fencing, when no earlier learner can move them."""
-        self._consumer = consumer
-        self._partitions = consumer.assignment()
-        self.waiting: deque[ConsumerRecord] = deque()
-        self.committed = dict.fromkeys(self._partitions, 0)
-        self._fetched = consumer.beginning_offsets(list(self._partitions))
-        for partition in self._partitions:
-            if isinstance(offset := consumer.committed(partition, timeout_ms=REQUEST_SECONDS * 1000), int):
-                self.committed[partition] = self._fetched[partition] = offset
-            consumer.seek(partition, self._fetched[partition])
+        self._consumer, self._reader = consumer, reader
+        self.lanes: dict[TopicPartition, Lane] = {}
+        self.committed: dict[TopicPartition, Progress] = {}
+        partitions = sorted(consumer.assignment())
+        starts, ends = consumer.beginning_offsets(partitions), consumer.end_offsets(partitions)
+        for partition in partitions:
+            stored = consumer.committed(partition, metadata=True, timeout_ms=REQUEST_SECONDS * 1000)
+            done, read = self.committed[partition] = Progress.of(stored) if stored else Progress(0, 0)
+            self.lanes[partition] = Lane(done if stored else starts[partition], read if read <= ends[partition] else 0)
+            consumer.seek(partition, self.lanes[partition].position)
+
+    @property
+    def has_unread(self) -> bool:
+        return any(lane.unread for lane in self.lanes.values())
+
+    @property
+    def has_room_to_wait(self) -> bool:
+        return sum(lane.waiting_bytes for lane in self.lanes.values()) < MAX_WAITING_BYTES
 
     def refill(self, seconds: float) -> None:
-        """Polls, which keeps us in the group even while earlier feedback is still waiting."""
-        owned = self._partitions & self._consumer.assignment()
-        (self._consumer.pause if self.waiting else self._consumer.resume)(*owned)
-        for records in poll(self._consumer, 0 if self.waiting else seconds, BATCH_RECORDS).values():
-            self.waiting.extend(records)
-        self._fetched |= positions(self._consumer, self._partitions & self._consumer.assignment())
+        """Polls, which keeps us in the group even while every lane is full."""
+        for partition in self.lanes.keys() & self._consumer.assignment():
+            (self._consumer.pause if self.lanes[partition].unread else self._consumer.resume)(partition)
+        for partition, records in poll(self._consumer, 0 if self.has_unread else seconds, BATCH_RECORDS).items():
+            if lane := self.lanes.get(partition):
+                messages = map(self._parse, records)
+                lane.unread += (it for it in messages if it.record.offset >= lane.read_before or it.needs_index)
+        for partition, position in positions(self._consumer, self.lanes.keys() & self._consumer.assignment()).items():
+            lane = self.lanes[partition]
+            if position < lane.position:  # the partition was cut or recreated, so its offsets are used again
+                lane.read_before = min(lane.read_before, position)
+            lane.position = position
 
-    def take(self, count: int) -> None:
-        for _ in range(count):
-            self.waiting.popleft()
+    def has_read(self, number: int, offset: int) -> bool:
+        """Returns whether nothing is unread before an offset of the partition that has this number in the label log."""
+        for partition, lane in self.lanes.items():
+            if self._reader.partition_number(*partition) == number and lane.next_unread < offset:
+                return lane.next_unread >= self._consumer.end_offsets([partition])[partition]
+        return True
 
-    def offsets(self) -> dict[TopicPartition, int]:
-        """Returns the offsets to resume from if this learner stopped now."""
-        first_waiting = {TopicPartition(it.topic, it.partition): it.offset for it in reversed(self.waiting)}
-        return self._fetched | first_waiting
+    def progress(self) -> dict[TopicPartition, Progress]:
+        """Returns where to resume if this learner stopped now."""
+        return {partition: lane.progress for partition, lane in self.lanes.items()}
+
+    def _parse(self, record: ConsumerRecord) -> Message:
+        try:
+            return Message(record, self._reader.read(record))
+        except Refused as refused:
+            return Message(record, Refused(refused.reason, refused.detail))  # without its traceback's frames

@@ -35,6 +35,10 @@ class ConstantsRefresher:
         is_stale = self._counts_changed or self._audits_changed
         return is_stale and time.monotonic() - self._refreshed_at >= REFRESH_SECONDS
 
+    def write_again(self) -> None:
+        """Makes `record_after` return a record next time, even if the constants are unchanged."""
+        self._written = None
+
     def record_after(
         self, records: list[LabelRecord], store: Store, *, at_once: bool = False
     ) -> ConstantsRecord | None:
@@ -54,12 +58,13 @@ class ConstantsRefresher:
     def _calibrate(self, store: Store) -> None:
         """Calibrates on each of the newest audited reviews once, with the label that it has now."""
         labels = self._model.recipe.labels
-        audited = {record.id: record for record in reversed(store.newest_audited(CALIBRATION_LABELS))}
+        audited = store.newest_audited(CALIBRATION_LABELS)
         scores, truths = [], []
-        for review, by_labeler in store.records_by_review(audited).items():
-            audit_record, current = audited[review], newest_live(by_labeler)
-            usable = audit_record.recipe == self._recipe and len(audit_record.scores or ()) == len(labels)
-            if usable and current and current.label in labels and current.text == audit_record.text:
+        for review, by_labeler in store.each_review(audited):
+            audit_record, current = by_labeler.get(audited[review]), newest_live(by_labeler)
+            if not audit_record or audit_record.recipe != self._recipe or len(audit_record.scores or ()) != len(labels):
+                continue
+            if current and current.label in labels and current.text == audit_record.text:
                 scores.append(audit_record.scores)
                 truths.append(current.label)
         self._model.calibrate(np.array(scores).reshape(-1, len(labels)), truths)

@@ -1,102 +1,100 @@
-"""Finds the text of a review that was labelled by id alone."""
+"""Finds the text of a review that was named by id alone."""
 
-import sqlite3
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 
 from kafka import KafkaConsumer
-from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.kafka.admin import Cluster
 from sentally.kafka.reading import PartitionOffset, open_lookup_consumer, read_at
 from sentally.kafka.transactions import Offsets
-from sentally.labellog.records import LabelRecord
-from sentally.labellog.store import is_corruption
+from sentally.labellog.budget import split_by_bytes
 from sentally.messages.columns import Records
 from sentally.messages.review_reader import ReviewReader
+from sentally.service.learner.index import Location
 from sentally.service.learner.indexer import Indexer, open_indexer
 from sentally.settings import Settings
 
-INDEX_FILE = "reviews.db"
-MAX_INDEXING_SECONDS = 1  # how long indexing may keep the learner from polling
 BEHIND_RECORDS = 5000
 POLL_SECONDS = 0.05
+RECHECK_SECONDS = 5  # while something waits, the topic's end is asked for again, as it may have been cut or recreated
 
 
 class TextLookup:
-    """Looks up texts. It reads nothing until the first label without one, so it costs nothing if there is none."""
+    """Looks up texts. It reads nothing until the first ticket is taken, so it costs nothing if none is.
+
+    A review is missing only if the index lacks it once it has all that the topic had when the review was asked for.
+    A ticket stands for that moment. So each wait has an end, however fast further reviews arrive.
+    """
 
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         self._settings, self._cluster = settings, cluster
         self._reviews = ReviewReader(settings.reviews)
         self._clients = ExitStack()
         self._opened: tuple[Indexer, KafkaConsumer] | None = None
-        self._ends: Offsets | None = None  # where the topic ended when the waiting labels were first seen
+        self._pending: deque[tuple[int, Offsets]] = deque()  # tickets, with the topic's end at the time
+        self._last_ticket, self._last_ticket_at = 0, 0.0
         self._is_behind = False
+        self.reached = 0  # the newest ticket whose reviews are all in the index
 
-    def fill_texts(self, drafts: list[LabelRecord]) -> list[LabelRecord] | None:
-        """Gives each label its review's text as it was at the label's time, if the topic still has it.
-
-        Returns None while the index is behind: ask again with the same drafts.
-        """
-        without_text = [draft for draft in drafts if draft.label and not draft.text]
-        if not without_text:
-            return drafts
-        with self._deleting_corrupt_index():
-            if not (opened := self._catch_up()):
-                return None
-            indexer, lookup_consumer = opened
-            places = {draft.order: indexer.index.find(draft.id, draft.labeled_at) for draft in without_text}
-        texts = self._texts(read_at(lookup_consumer, indexer.topic.name, filter(None, places.values())))
-        return [it._replace(text=texts.get(place)) if (place := places.get(it.order)) else it for it in drafts]
+    def take_ticket(self) -> int:
+        topic = self._cluster.require(self._settings.topics.reviews)
+        if not self._opened or self._opened[0].topic != topic:  # it was recreated, or has gained partitions
+            self.close()
+            indexer = self._clients.enter_context(open_indexer(self._settings, self._cluster, topic))
+            self._opened = indexer, self._clients.enter_context(open_lookup_consumer(self._settings.kafka))
+        self._last_ticket, self._last_ticket_at = self._last_ticket + 1, time.monotonic()
+        self._pending.append((self._last_ticket, self._cluster.end_offsets(topic)))
+        self._note_progress(self._opened[0])
+        return self._last_ticket
 
     def advance_index(self) -> bool:
-        """Indexes what has arrived, and returns whether much is left.
+        """Indexes what has arrived, and returns whether it should be called again at once.
 
         Waits for records only while it is behind. The caller then polls without waiting, and would spin in an outage.
         """
+        if self._pending and time.monotonic() > self._last_ticket_at + RECHECK_SECONDS:
+            self.take_ticket()
         if self._opened:
-            with self._deleting_corrupt_index():
-                self._is_behind = self._opened[0].advance(POLL_SECONDS if self._is_behind else 0) > BEHIND_RECORDS
+            left = self._opened[0].advance(POLL_SECONDS if self._is_behind or self._pending else 0)
+            self._note_progress(self._opened[0])
+            self._is_behind = left > BEHIND_RECORDS or bool(self._pending)
         return self._is_behind
+
+    def await_ticket(self, ticket: int, seconds: float) -> None:
+        """Indexes until the ticket is reached or the time is up."""
+        deadline = time.monotonic() + seconds
+        while self.reached < ticket and time.monotonic() < deadline:
+            self.advance_index()
+
+    def versions(self, ids: Sequence[str]) -> list[list[Location]]:
+        assert self._opened
+        return self._opened[0].index.versions(ids)
+
+    def texts(self, wanted: Iterable[tuple[str, Location]]) -> Iterator[tuple[tuple[str, Location], str]]:
+        """Yields the text of each version of a review that the topic still has. It reads a few megabytes at a time."""
+        assert self._opened
+        indexer, consumer = self._opened
+        by_place = {PartitionOffset(at.partition, at.offset): (review, at) for review, at in wanted}
+        sizes = {place: at.value_size for place, (_, at) in by_place.items()}
+        for places in split_by_bytes(sorted(by_place), lambda place: place, sizes):
+            if records := list(read_at(consumer, indexer.topic.name, places).values()):
+                reviews = self._reviews.read(Records.of(records))
+                found = reviews.records.rows[["partition", "offset"]].tolist()
+                for place, review, text in zip(found, reviews.keys, reviews.texts, strict=True):
+                    if by_place[place][0] == review:
+                        yield by_place[place], text
 
     def close(self) -> None:
         self._clients.close()
-        self._opened, self._ends, self._is_behind = None, None, False
+        self._pending.clear()
+        self._opened, self._is_behind = None, False
 
-    def _texts(self, records: dict[PartitionOffset, ConsumerRecord]) -> dict[PartitionOffset, str]:
-        if not records:
-            return {}
-        reviews = self._reviews.read(Records.of(list(records.values())))
-        places = reviews.records.rows[["partition", "offset"]].tolist()
-        return dict(zip(map(PartitionOffset._make, places), reviews.texts, strict=True))
-
-    def _catch_up(self) -> tuple[Indexer, KafkaConsumer] | None:
-        if not self._opened or not self._ends:
-            topic = self._cluster.require(self._settings.topics.reviews)
-            if not self._opened or self._opened[0].topic != topic:  # it was recreated, or has gained partitions
-                self.close()
-                indexer = open_indexer(self._settings, self._cluster, topic, self._settings.state.dir / INDEX_FILE)
-                lookup_consumer = open_lookup_consumer(self._settings.kafka)
-                self._opened = self._clients.enter_context(indexer), self._clients.enter_context(lookup_consumer)
-            self._ends = self._cluster.end_offsets(topic)
-        deadline = time.monotonic() + MAX_INDEXING_SECONDS
-        while not self._opened[0].has_reached(self._ends):
-            if time.monotonic() > deadline:
-                return None
-            self._opened[0].advance(POLL_SECONDS)
-        self._ends = None
-        return self._opened
-
-    @contextmanager
-    def _deleting_corrupt_index(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            if not is_corruption(error):
-                raise
-            self.close()
-            for file in self._settings.state.dir.glob(f"{INDEX_FILE}*"):
-                file.unlink()
-            raise OSError("the index of reviews was corrupt, and is rebuilt") from error
+    def _note_progress(self, indexer: Indexer) -> None:
+        for ticket, ends in self._pending:
+            if indexer.has_reached(ends):
+                self.reached = ticket
+        while self._pending and self._pending[0][0] <= self.reached:
+            self._pending.popleft()

@@ -16,10 +16,13 @@ from sentally.kafka.patches import subscribe
 from sentally.kafka.positions import LagReporter
 from sentally.kafka.transactions import BULK_OPTIONS, abort_hanging_transactions, open_transactional_producer
 from sentally.labellog.replica import Replica
+from sentally.messages.feedback import FeedbackReader
 from sentally.service.follower.loop import Follower
 from sentally.service.learner.buffer import FeedbackBuffer
+from sentally.service.learner.compaction import SegmentRoller
 from sentally.service.learner.election import SingleOwnerAssignor
 from sentally.service.learner.lookup import TextLookup
+from sentally.service.learner.pacing import WriteLimit
 from sentally.service.learner.processor import FeedbackProcessor
 from sentally.service.learner.resolver import warm_up
 from sentally.service.supervision import Loop
@@ -40,6 +43,7 @@ class Learner(Loop):
         super().__init__()
         self._settings, self._follower, self._scorer_is_behind = settings, follower, scorer_is_behind
         self._warm = False
+        self._write_limit = WriteLimit()  # it outlasts a failure, which may have come from too large a transaction
 
     def run(self) -> None:
         while not self._follower.replica_when(lambda _: True, POLL_SECONDS):  # it could not decide anything yet
@@ -51,7 +55,7 @@ class Learner(Loop):
         topics = self._settings.topics
         options = {"partition_assignment_strategy": [SingleOwnerAssignor()], "max_partition_fetch_bytes": 4 << 20}
         with open_consumer(self._settings.kafka, group_id=topics.learner_group, **options) as consumer:
-            subscribe(consumer, topics.feedback)
+            self._subscribe(consumer)
             while self.running() and self._follower.replica:  # without one, it leaves the group to the others
                 if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
                     self._run_as_learner(consumer)
@@ -71,27 +75,42 @@ class Learner(Loop):
             replica = self._await(lambda it: it.position >= end)
             settings.state.dir.mkdir(mode=0o700, exist_ok=True)  # if it was removed, the index could never open
             lookup = stack.enter_context(closing(TextLookup(settings, cluster)))
-            buffer, processor = FeedbackBuffer(consumer), FeedbackProcessor(settings, producer, member, replica, lookup)
+            buffer = FeedbackBuffer(consumer, FeedbackReader(settings))
+            roller = SegmentRoller(cluster, settings.topics.labels, replica)
+            processor = FeedbackProcessor(
+                settings, producer, member, replica, buffer, lookup, roller, self._write_limit
+            )
             log.info("this replica is now the learner")
             metrics.LEARNER.set(1)
             stack.callback(metrics.LEARNER.set, 0)
             stack.callback(lag.clear)
             while self.running() and self._follower.replica is replica:
-                buffer.refill(0 if lookup.advance_index() else POLL_SECONDS)
+                buffer.refill(0 if lookup.advance_index() or processor.has_work else POLL_SECONDS)
                 if consumer.group_metadata() != member:
                     return
-                if processor.has_work(buffer):
-                    self._step(processor, buffer)
-                lag.update(consumer, buffer.committed)
+                if processor.has_work:
+                    self._step(processor, lookup)
+                lag.update(consumer, {partition: progress.done for partition, progress in buffer.committed.items()})
 
-    def _step(self, processor: FeedbackProcessor, buffer: FeedbackBuffer) -> None:
+    def _step(self, processor: FeedbackProcessor, lookup: TextLookup) -> None:
         began = time.monotonic()
         self._await(lambda it: it.version >= processor.version)
         with self._follower.detecting_corruption():
-            processor.step(buffer)
-        if not buffer.waiting:
-            interval = BUSY_STEP_INTERVAL_SECONDS if self._scorer_is_behind() else STEP_INTERVAL_SECONDS
-            self.stopping.wait(began + interval - time.monotonic())
+            if processor.step():
+                return
+        next_step_at = began + (BUSY_STEP_INTERVAL_SECONDS if self._scorer_is_behind() else STEP_INTERVAL_SECONDS)
+        while time.monotonic() < next_step_at and lookup.advance_index():
+            pass
+        self.stopping.wait(next_step_at - time.monotonic())
+
+    def _subscribe(self, consumer: KafkaConsumer) -> None:
+        """Subscribes to the feedback. Raises BadTopic or NoPermission if a source topic cannot be read."""
+        settings = self._settings
+        if source := settings.feedback.source_topic:
+            with open_cluster(settings.kafka) as cluster:
+                cluster.require(source, "READ")
+        subscribe(consumer, settings.topics.feedback)
+        consumer.subscribe(settings.feedback_topics, listener=consumer._subscription.rebalance_listener)  # type: ignore[attr-defined]
 
     def _await(self, condition: Callable[[Replica], bool]) -> Replica:
         """Waits for the follower. Raises KafkaTimeoutError if that is stuck, so that another replica takes over."""

@@ -1,13 +1,30 @@
 """Decides, once for all replicas, what each label does."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from sentally.labellog.counting import RecordsByLabeler, newest_live, update_counts
-from sentally.labellog.records import LabelRecord, Outcome
+from sentally.labellog.records import LabelRecord, Outcome, Source
+from sentally.labellog.store import Store
+from sentally.service.learner.identity import Identities
 from sentally_model import Model, Recipe
 
 AUDIT, OTHER = "audit", "other"
+_DECIDED_BEFORE = (Outcome.RESTORED, Outcome.MOVED, Outcome.ERASED)  # such drafts are written as they come
+
+
+class LiveChange(NamedTuple):
+    """Holds the record that counted for a review before a batch, and the one that counts after it.
+
+    They differ, but may have the same label: as when a second labeler agrees, or the first repeats it.
+    """
+
+    before: LabelRecord | None
+    after: LabelRecord | None
 
 
 @dataclass
@@ -15,9 +32,32 @@ class Resolution:
     """Holds what was decided about one batch of labels."""
 
     records: list[LabelRecord] = field(default_factory=list)  # for the log, in order
-    first_predictions: list[LabelRecord] = field(default_factory=list)  # those of them that the metrics are to count
-    outdated: int = 0  # labels that lost to a newer one from the same labeler
+    live_changes: dict[str, LiveChange] = field(default_factory=dict)  # by review
+    first_predictions: list[LabelRecord] = field(default_factory=list)  # the records that the metrics are to count
+    unwritten: Counter[str] = field(default_factory=Counter)  # the outcomes of the labels that changed nothing
     without_text: list[LabelRecord] = field(default_factory=list)  # labels of reviews whose text nobody has
+    erased: list[LabelRecord] = field(default_factory=list)  # labels of reviews that are erased
+
+
+class _Review:
+    """Follows one review's records through a batch, without going through all its labelers for each label."""
+
+    def __init__(self, by_labeler: RecordsByLabeler) -> None:
+        self.by_labeler = by_labeler
+        self.before = self.current = newest_live(by_labeler)
+        self._sources = {record.reported for record in by_labeler.values()}
+
+    @property
+    def reported(self) -> str | None:
+        return AUDIT if AUDIT in self._sources else OTHER if OTHER in self._sources else None
+
+    def put(self, record: LabelRecord) -> None:
+        self.by_labeler[record.labeler] = record
+        self._sources.add(record.reported)
+        if record.label and (not self.current or record.rank > self.current.rank):
+            self.current = record
+        elif self.current and self.current.labeler == record.labeler:
+            self.current = newest_live(self.by_labeler)
 
 
 class LabelResolver:
@@ -27,18 +67,20 @@ class LabelResolver:
         self._model = model
         self._recipe = model.recipe.fingerprint()
 
-    def resolve(self, drafts: list[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Resolution:
-        """Returns the records to write for these drafts.
-
-        `reviews` has the log's records of each draft's review, and is updated in place.
-        """
-        resolution = Resolution()
+    def resolve(self, drafts: list[LabelRecord], store: Store) -> Resolution:
+        """Returns the records to write for these drafts. The store must have the whole log, and is only read."""
+        identities = Identities(drafts, store)
+        drafts, erased = identities.sort_out()
+        resolution = Resolution(erased=erased)
+        reviews = {review: _Review(identities.reviews[review]) for review in dict.fromkeys(it.id for it in drafts)}
         for run in self._runs(drafts, reviews):
             records = [record for draft in run if (record := _prepare_record(draft, reviews[draft.id], resolution))]
             self._learn(records, reviews, resolution)
+        changed = ((name, review) for name, review in reviews.items() if review.current is not review.before)
+        resolution.live_changes = {name: LiveChange(review.before, review.current) for name, review in changed}
         return resolution
 
-    def _runs(self, drafts: Iterable[LabelRecord], reviews: dict[str, RecordsByLabeler]) -> Iterator[list[LabelRecord]]:
+    def _runs(self, drafts: Iterable[LabelRecord], reviews: dict[str, _Review]) -> Iterator[list[LabelRecord]]:
         """Splits drafts into runs that can be resolved together.
 
         A run has each review once. Its reviews' current labels leave the model together, so they must be few.
@@ -51,23 +93,23 @@ class LabelResolver:
                 yield list(run.values())
                 run, relabelled = {}, 0
             run[draft.id] = draft
-            relabelled += bool(reviews[draft.id])
+            relabelled += bool(reviews[draft.id].by_labeler)
         yield list(run.values())
 
-    def _learn(self, records: list[LabelRecord], reviews: dict[str, RecordsByLabeler], resolution: Resolution) -> None:
-        before = {record.id: newest_live(reviews[record.id]) for record in records}
+    def _learn(self, records: list[LabelRecord], reviews: dict[str, _Review], resolution: Resolution) -> None:
         undecided = [record for record in records if record.label and record.predicted is None]
-        update_counts(self._model, ((before[record.id], None) for record in undecided))
+        update_counts(self._model, ((reviews[record.id].current, None) for record in undecided))
         taught = self._teach(undecided)
         changes = []
         for record in records:
-            by_labeler, counted = reviews[record.id], taught.get(record.id) or before[record.id]
+            review = reviews[record.id]
+            counted = taught.get(record.id) or review.current
             if record.id in taught:
                 record = _report_once(taught[record.id], resolution)
-            if record.outcome != Outcome.RESTORED and (current := before[record.id]) and _agree(record, current):
-                record = record._replace(missed=current.missed)  # so that agreeing changes no count
-            by_labeler[record.labeler] = record
-            changes.append((counted, newest_live(by_labeler)))
+            if record.outcome not in _DECIDED_BEFORE and review.current and _agree(record, review.current):
+                record = record._replace(missed=review.current.missed)  # so that agreeing changes no count
+            review.put(record)
+            changes.append((counted, review.current))
             resolution.records.append(record)
         update_counts(self._model, changes)
 
@@ -90,39 +132,70 @@ class LabelResolver:
 def warm_up(recipe: Recipe) -> None:
     """Loads the compiled loops that learning needs, or compiles them, so that the first label need not wait."""
     model = Model(recipe, spellings=False)
-    drafts = [LabelRecord("", "", label, "not bad", at, 0, 0, 0) for at, label in enumerate(recipe.labels[:2])]
-    LabelResolver(model).resolve(drafts, {"": {}})
+    drafts = [LabelRecord("r", "a", label, "not bad", at, 0, 0, 0) for at, label in enumerate(recipe.labels[:2])]
+    with closing(Store(Path(":memory:"))) as store:
+        LabelResolver(model).resolve(drafts, store)
     model.refresh()
 
 
-def _prepare_record(draft: LabelRecord, by_labeler: RecordsByLabeler, resolution: Resolution) -> LabelRecord | None:
+def _prepare_record(draft: LabelRecord, review: _Review, resolution: Resolution) -> LabelRecord | None:
     """Completes a draft from its review's other records. Returns None if it is to leave no record."""
-    previous = by_labeler.get(draft.labeler)
-    # A restored record has lost its partition and offset, and must beat its own feedback being read again.
-    wins_ties = previous and draft.outcome == Outcome.RESTORED and previous.labeled_at == draft.labeled_at
-    if previous and previous.order >= draft.order and not wins_ties:
-        resolution.outdated += 1
+    previous = review.by_labeler.get(draft.labeler)
+    if previous and _is_outdated(draft, previous):
+        resolution.unwritten[Outcome.OUTDATED] += 1
         return None
     if draft.label and not draft.text:
-        if not (current := newest_live(by_labeler)):
+        if not review.current:
             resolution.without_text.append(draft)
             return None
-        draft = draft._replace(text=current.text)
-    if draft.outcome == Outcome.RESTORED:
+        draft = draft._replace(text=review.current.text)
+    if draft.outcome in _DECIDED_BEFORE:
         return draft
-    if by_labeler:
-        sources = {record.reported for record in by_labeler.values()}
-        draft = draft._replace(reported=AUDIT if AUDIT in sources else OTHER if OTHER in sources else None)
+    draft = draft._replace(reported=review.reported) if review.by_labeler else draft
     if not draft.label:
-        return draft._replace(outcome=Outcome.RETRACTED)
+        return _retraction(draft, previous)
     if not (previous and previous.label):
         return draft
     if not _agree(draft, previous):
         return draft._replace(outcome=Outcome.CHANGED)
+    if not (record := _repeat(draft, previous)):
+        resolution.unwritten[Outcome.REPEATED] += 1
+    return record
+
+
+def _is_outdated(draft: LabelRecord, previous: LabelRecord) -> bool:
+    """Returns whether a draft loses to its labeler's last record of that review."""
+    if draft.outcome == Outcome.RESTORED:  # it has lost its place, and must beat its own feedback being read again
+        return previous.labeled_at > draft.labeled_at
+    if previous.order >= draft.order:
+        return True
+    if not draft.is_import:
+        return False
+    # An import's time is when it was read, which says nothing of whether it is newer than what a person did.
+    if previous.label:
+        return previous.source == Source.DIRECT
+    return draft.source == Source.SNAPSHOT or bool(draft.label and draft.label == previous.retracted_label)
+
+
+def _retraction(draft: LabelRecord, previous: LabelRecord | None) -> LabelRecord:
+    if previous:
+        draft = draft._replace(retracted_digest=previous.digest)
+        if draft.source:  # a withdrawal's draft has none, and knows what to remember
+            draft = draft._replace(retracted_label=previous.label or previous.retracted_label)
+    return draft._replace(outcome=Outcome.RETRACTED)
+
+
+def _repeat(draft: LabelRecord, previous: LabelRecord) -> LabelRecord | None:
+    """Returns the record for a label that its labeler has given before, or None if that is no news."""
+    if draft.is_import:
+        if previous.source or draft.source == Source.SNAPSHOT:
+            return None
+        # The release 0.1.0 did not mark a file's labels, and they should not outrank a person's.
+        return previous._replace(outcome=Outcome.REPEATED, source=draft.source, sent_at=draft.sent_at)
     if draft.audit and not previous.audit:  # the same label, but its prediction now counts as an audit
         return draft._replace(outcome=Outcome.REPEATED)
-    when = {name: getattr(draft, name) for name in ("labeled_at", "partition", "offset", "sent_at")}
-    return previous._replace(outcome=Outcome.REPEATED, **when)
+    newer = {name: getattr(draft, name) for name in ("labeled_at", "partition", "offset", "sent_at", "source")}
+    return previous._replace(outcome=Outcome.REPEATED, **newer)
 
 
 def _agree(one: LabelRecord, other: LabelRecord) -> bool:
