@@ -14,6 +14,15 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} is down or not ready."}
 
+      - alert: SentallyNoProgress # the cause may change while the trouble lasts, so it is not among the labels
+        expr: max by (job, instance) (sentally_not_ready{cause!~"starting|stopping|stale_model"}) == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $labels.instance }} gets no work done:
+            {{ range printf "sentally_not_ready{job=%q, instance=%q} == 1" $labels.job $labels.instance | query }}{{ .Labels.cause }}{{ end }}.
+
       - alert: SentallyUnownedPartitions
         expr: |
           max by (job, topic) (sentally_topic_partitions)
@@ -67,6 +76,12 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: No replica learns from feedback.}
+
+      - alert: SentallyLabelLogUnsafe
+        expr: max by (job) (sentally_label_log_unsafe) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: The loss of one broker could lose labels.}
 
       - alert: SentallyFeedbackRefused
         expr: |

@@ -40,6 +40,33 @@ tests:
       - {alertname: SentallyReplicaNotReady, eval_time: 9m}
       - {alertname: SentallyReplicaNotReady, eval_time: 11m, exp_alerts: *a-is-not-ready}
 
+  - name: a long start, a short failover, and then trouble whose cause changes
+    interval: 1m
+    input_series:
+      - {series: 'sentally_not_ready{job="sentally", instance="a", cause="starting"}', values: 1x4 0x15}
+      - {series: 'sentally_not_ready{job="sentally", instance="a", cause="no_leader"}', values: 0x5 1 0 0 0 1 1 0x8}
+      - {series: 'sentally_not_ready{job="sentally", instance="a", cause="scorer_stalled"}', values: 0x11 1x8}
+    alert_rule_test:
+      - {alertname: SentallyNoProgress, eval_time: 4m}
+      - {alertname: SentallyNoProgress, eval_time: 7m}
+      - alertname: SentallyNoProgress
+        eval_time: 12m
+        exp_alerts:
+          - exp_labels: {job: sentally, instance: a, severity: critical}
+            exp_annotations: {summary: "a gets no work done: scorer_stalled."}
+
+  - name: the cluster grows, and the label log keeps its one replica
+    interval: 1m
+    input_series:
+      - {series: 'sentally_label_log_unsafe{job="sentally", instance="a"}', values: 0x9 1x10}
+    alert_rule_test:
+      - {alertname: SentallyLabelLogUnsafe, eval_time: 9m}
+      - alertname: SentallyLabelLogUnsafe
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {job: sentally, severity: warning}
+            exp_annotations: {summary: The loss of one broker could lose labels.}
+
   - name: a partition loses its reader while another has two, and then all do
     interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 """Tests logging in to a secured broker, being refused by it, and running on the documented ACLs alone."""
 
 import socket
+import ssl
 import sys
 import threading
 from contextlib import ExitStack
@@ -106,6 +107,25 @@ MISTAKES = {
 @pytest.mark.parametrize("cause", MISTAKES)
 def test_a_refusal_names_its_cause(secured, cause):
     assert cause in refusal(MISTAKES[cause](secured))
+
+
+def test_an_authority_without_the_extensions_that_python_3_13_demands_is_trusted(secured, monkeypatch):
+    """Every login here uses such an authority. This one does so under the defaults of 3.13 on any Python."""
+    create = ssl.create_default_context
+
+    def strict(**options):
+        context = create(**options)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    with (
+        pytest.raises(ssl.SSLCertVerificationError, match="key usage"),
+        socket.create_connection(("127.0.0.1", secured.ports["TLS"])) as plain,
+    ):
+        strict(cafile=secured.ca_file).wrap_socket(plain, server_hostname="127.0.0.1")
+    monkeypatch.setattr(ssl, "create_default_context", strict)
+    with open_cluster(Kafka(**secured.tls())) as cluster:
+        assert cluster.count_brokers() == 1
 
 
 def test_a_broker_that_advertises_a_wrong_address_is_named(secured):

@@ -24,7 +24,7 @@ class Drill:
 
     def __init__(self, system, seed=0, broker=None):
         self.system, self.topics, self.broker = system, system.topics, broker
-        self.traffic = TrafficGenerator(system.settings.kafka.bootstrap_servers[0], system.topics, seed)
+        self.traffic = TrafficGenerator(",".join(system.settings.kafka.bootstrap_servers), system.topics, seed)
         self.replicas = []  # those that should be running
         self._random, self._unhealthy = random.Random(seed), []
         self._over = threading.Event()
@@ -44,6 +44,33 @@ class Drill:
         kinds = [self.kill_a_replica, self.kill_the_learner, self.freeze_a_replica, self.restart_the_broker]
         kinds += [self.add_partitions, self.compact_the_label_log, self.delete_a_state, self.truncate_a_state]
         return [self.scale_out, *self._random.sample(kinds, len(kinds)), self.scale_in]
+
+    def failovers(self):
+        """Returns each way for a node of a cluster to fail, in the seed's order. `broker` must be a LocalCluster."""
+        kinds = [self.kill_the_logs_leader, self.kill_the_coordinator, self.freeze_a_broker, self.restart_each_broker]
+        return [self.scale_out, *self._random.sample(kinds, len(kinds)), self.scale_in]
+
+    def kill_the_logs_leader(self):
+        self._work_without(self.broker.leader(self.topics.labels).kill)
+
+    def kill_the_coordinator(self):
+        self._work_without(self.broker.coordinator().kill)
+
+    def restart_each_broker(self):
+        for node in self.broker.nodes.values():
+            self._work_without(node.stop)
+
+    def freeze_a_broker(self):
+        """Freezes a leader of reviews. A replica that starts meanwhile has it in its bootstrap list."""
+        with self.broker.frozen(self.broker.leader(self.topics.reviews)):
+            self.kill_a_replica()
+            self.recovered()
+        self.broker.start()
+
+    def _work_without(self, end_a_node):
+        end_a_node()
+        self.recovered()
+        self.broker.start()
 
     def scale_out(self):
         self.scale(3)

@@ -75,6 +75,13 @@ def freezes_before_it_commits():
     processor.commit_transaction = freeze_then_commit
 
 
+def stalls_soon():
+    """Is no bug, but saves a test the wait."""
+    from sentally.service import monitor, readiness
+
+    readiness.STALL_SECONDS, monitor.CHECK_SECONDS = 1, 0.2
+
+
 if __name__ == "__main__":
     from sentally.cli import main
 

@@ -6,7 +6,8 @@ import time
 from contextlib import contextmanager
 
 import trustme
-from cryptography.hazmat.primitives import serialization
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
 
 from sentally.broker import LocalBroker, free_port
 from support.broker import TEST_PROPERTIES
@@ -25,11 +26,23 @@ TRUSTED = "trusted"  # a user who needs no ACLs, as anonymous clients need none
 LOGIN_MODULES = "org.apache.kafka.common.security"
 
 
+def plain_authority():
+    """Returns an authority with the extensions that `openssl req -x509` gives it, which do not include a key usage."""
+    full = trustme.CA()
+    model = x509.load_pem_x509_certificate(full.cert_pem.bytes())
+    extensions = [it for it in model.extensions if not isinstance(it.value, x509.KeyUsage)]
+    validity = model.not_valid_before_utc, model.not_valid_after_utc
+    builder = x509.CertificateBuilder(model.issuer, model.subject, model.public_key(), 1, *validity, extensions)
+    key = serialization.load_pem_private_key(full.private_key_pem.bytes(), None)
+    certificate = builder.sign(key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+    return trustme.CA.from_pem(certificate, full.private_key_pem.bytes())
+
+
 class SecuredBroker:
     """Holds a secured broker. Its methods return the `kafka` settings of a client."""
 
     def __init__(self, folder):
-        self.folder, self.authority = folder, trustme.CA()
+        self.folder, self.authority = folder, plain_authority()
         self.ca_file = self.file("ca.pem", self.authority.cert_pem.bytes())
         self.ports = {name: free_port() for name in LISTENERS}
         self._port = free_port()

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sentally.kafka.batches.headers import intact_batches
+from sentally.kafka.batches.headers import read_header
 from support.broker import LOCAL_BROKERS
 
 
@@ -15,8 +15,9 @@ def segment_files(bootstrap, topic, partition=0):
 def overwrite_batch(bootstrap, topic, offset, change):
     """Replaces the batch that has this offset by `change(its bytes)`, and returns the range of its offsets."""
     for path in segment_files(bootstrap, topic):
-        data = path.read_bytes()
-        for header in intact_batches(data):
+        data, at = path.read_bytes(), 0
+        while header := read_header(data, at):
+            at = header.end
             if offset in (offsets := range(header.base_offset, header.next_offset)):
                 with path.open("r+b") as file:
                     file.seek(header.start)

@@ -171,6 +171,12 @@ class Deployment:
     def producer(self):
         return self._clients.enter_context(open_producer(self.settings.kafka, linger_ms=2))
 
+    def reconnect(self):
+        """Drops the test's own clients, whose sequence numbers a broker that has lost records would refuse."""
+        self._clients.close()
+        for client in ("cluster", "admin", "producer"):
+            vars(self).pop(client, None)
+
     def worker(self, command=SENTALLY, **changes):
         """Starts a worker, without waiting for it."""
         self.workers.append(Worker(self.folder / f"worker{len(self.workers)}", merged(self.sections, changes), command))

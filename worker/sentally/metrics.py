@@ -78,6 +78,9 @@ LABELS = Gauge("sentally_labels", "Reviews with a live label in this replica's m
 MODEL_VERSION = Gauge("sentally_model_version", "The last applied label record's offset, plus one.")
 MODEL_CHECKSUM = Gauge("sentally_model_checksum", "The model's fingerprint as a number: equal at equal versions.")
 MODEL_STALE = Gauge("sentally_model_stale", "1 while this replica cannot apply the label log, as on a full disk.")
+LABEL_LOG_UNSAFE = Gauge(
+    "sentally_label_log_unsafe", "1 while the label log's replication would let one broker's loss lose labels."
+)
 
 # Kafka and the process
 LAG = Gauge("sentally_lag_records", "Records not yet handled, per partition read here.", ["topic", "partition"])
@@ -86,4 +89,5 @@ DEAD_LETTERS = Counter("sentally_dead_letters", "Dead letters, by the topic of t
 LOST_RECORDS = Counter("sentally_lost_records", "Records that Kafka deleted before they were read.", ["topic"])
 LOOP_FAILURES = Counter("sentally_loop_failures", "Times that a loop failed and started again.", ["loop"])
 READY = Gauge("sentally_ready", "1 while /readyz says yes.")
+NOT_READY = Gauge("sentally_not_ready", "1 for the cause that /readyz gives, and 0 for the others.", ["cause"])
 INFO = Gauge("sentally_info", "Always 1. Its labels name the release and the model's recipe.", ["version", "recipe"])

@@ -33,6 +33,25 @@ def next_records(consumer):
     return records
 
 
+def test_a_recreated_topic_is_not_taken_for_a_truncated_one_and_is_read_from_its_start(stock):
+    topic = stock.topic()
+
+    def write(*values):
+        with stock.producer() as producer:
+            [producer.send(topic, value) for value in values][-1].get(20)
+
+    write(*[b"old"] * 5)
+    with open_consumer(Kafka(bootstrap_servers=stock.bootstrap), fetch_max_wait_ms=20) as consumer:
+        consumer.assign(stock.partitions(topic))
+        eventually(lambda: next_records(consumer)[-1].offset == 4)
+        stock.admin.delete_topics([topic])
+        eventually(lambda: not stock.partitions(topic))
+        stock.admin.create_topics({topic: {"num_partitions": 1}}, wait_for_metadata=True)
+        write(b"new", b"new")
+        first = next_records(consumer)[0]
+    assert (first.offset, first.value) == (0, b"new")
+
+
 @pytest.fixture
 def member(stock):
     """Yields the one member of a group, which has read a topic's three records and committed the first."""

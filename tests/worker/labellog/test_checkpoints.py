@@ -5,9 +5,10 @@ import pytest
 
 from sentally.errors import BadState
 from sentally.kafka.admin import Topic
-from sentally.labellog.checkpoints import lock_state_folder
+from sentally.labellog.checkpoints import LogTail, lock_state_folder
+from sentally.labellog.records import ConstantsRecord
 from sentally_model import Recipe
-from support.labels import apply, draft
+from support.labels import apply, consumer_record, draft
 
 LOG = Topic("labels", "the id", (), frozenset())
 
@@ -56,6 +57,28 @@ def test_state_that_may_be_the_last_copy_is_refused_and_kept(folder, fingerprint
     with pytest.raises(BadState, match=cause):
         folder.open(Recipe(preset="binary"), Topic("labels", topic_id, (), frozenset()), end)
     assert folder.open(Recipe(), LOG, 302).model.fingerprint() == fingerprint
+
+
+def test_state_is_refused_and_kept_if_the_log_differs_from_its_tail(folder, fingerprint):
+    replica, tail, asked = folder.open(Recipe(), LOG, 302), LogTail(leader_epoch=7), []
+    tail.extend([consumer_record(b"%d" % offset, offset) for offset in range(300)])
+    folder.checkpoint(replica, LOG, tail)
+    replica.store.close()
+    with pytest.raises(BadState, match="has others in their place"):
+        folder.open(Recipe(preset="binary"), LOG, 500, has_diverged=lambda *read: asked.append(read) or True)
+    assert asked == [(300, tail)]
+    assert (tail.has(consumer_record(b"299", 299)), tail.has(consumer_record(b"other", 299))) == (True, False)
+    assert folder.open(Recipe(), LOG, 302).model.fingerprint() == fingerprint
+
+
+@pytest.mark.parametrize(("topic_id", "end"), [("new id", 500), ("the id", 0)])
+def test_state_without_labels_starts_over_on_another_log_whatever_its_version(folder, topic_id, end):
+    replica = folder.open(Recipe(), LOG, 0)
+    apply(replica, [ConstantsRecord("a recipe", {})])
+    folder.checkpoint(replica, LOG)
+    replica.store.close()
+    assert replica.version > 0
+    assert folder.open(Recipe(), Topic("labels", topic_id, (), frozenset()), end).position == 0
 
 
 def test_a_folder_takes_one_worker(folder):

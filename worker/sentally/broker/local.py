@@ -54,7 +54,8 @@ class LocalBroker:
 
     `data_dir` must be new, empty or a local broker's own, and nothing in it is ever deleted. `properties` go into
     server.properties, over ours. `listeners` adds ports by protocol, as in `{"SASL_SSL": free_port()}`, and
-    `format_args` go to the storage tool when the folder is first used, as in `["--add-scram", "…"]`.
+    `format_args` go to the storage tool when the folder is first used, as in `["--add-scram", "…"]`. Nodes of
+    one cluster share a `cluster_id`.
     """
 
     def __init__(
@@ -65,12 +66,14 @@ class LocalBroker:
         *,
         listeners: Mapping[str, int] | None = None,
         format_args: Sequence[str] = (),
+        cluster_id: str | None = None,
     ) -> None:
         self.data_dir = Path(data_dir).absolute()
         self.port = port or free_port()
         self.properties = dict(properties or {})
         self.listeners = {"PLAINTEXT": self.port, **(listeners or {})}
         self._format_args = format_args
+        self._cluster_id = cluster_id or base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         self._process: ManagedProcess | None = None
         self._held = ExitStack()
 
@@ -150,8 +153,7 @@ class LocalBroker:
         (self.data_dir / "server.properties").write_text("".join(lines))
 
     def _format(self, held: ExitStack) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster_id}", "--config=server.properties", *self._format_args]
+        arguments = ["format", f"--cluster-id={self._cluster_id}", "--config=server.properties", *self._format_args]
         tool = self._run(held, "kafka.tools.StorageTool", *arguments)
         if tool.wait():
             raise _failure("The local broker could not set up its storage", tool)

@@ -8,7 +8,9 @@ from sentally.cli.options import BootstrapServers, Config, cluster_settings
 
 
 def topics(
-    create: Annotated[bool, typer.Option("--create", help="Create those that are missing.")] = False,
+    create: Annotated[
+        bool, typer.Option("--create", help="Create those that are missing, and fix the label log.")
+    ] = False,
     partitions: Annotated[int, typer.Option(min=1, help="For a new reviews topic: the most replicas that score.")] = 6,
     config: Config = None,
     bootstrap_servers: BootstrapServers = None,
@@ -17,7 +19,7 @@ def topics(
     from rich.table import Table
 
     from sentally.kafka.admin import open_cluster
-    from sentally.kafka.topics import check, create_inputs, create_outputs, fix_empty_label_log
+    from sentally.kafka.topics import check, create_inputs, create_outputs, fix_label_log
     from sentally.terminal import stdout
 
     settings = cluster_settings(config, bootstrap_servers)
@@ -25,14 +27,20 @@ def topics(
         if create:
             create_inputs(cluster, settings.topics, partitions)
             create_outputs(cluster, settings.topics)
-            fix_empty_label_log(cluster, settings.topics)
-        table = Table("setting", "topic", "partitions", "offsets", box=None)
+            fix_label_log(cluster, settings.topics)
+        table = Table("setting", "topic", "partitions", "replicas", "in sync", "offsets", box=None)
         for role, name in settings.topics:
             if topic := cluster.describe(name):
-                offsets = sum(cluster.end_offsets(topic).values()) - sum(cluster.beginning_offsets(topic).values())
-                table.add_row(f"topics.{role}", name, str(len(topic.partitions)), f"{offsets:,}")
+                offsets = "no leader"
+                if topic.has_leaders:
+                    starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic)
+                    offsets = f"{sum(ends.values()) - sum(starts.values()):,}"
+                counts = len(topic.partitions), topic.replicas, topic.in_sync
+                table.add_row(f"topics.{role}", name, *map(str, counts), offsets)
             else:
-                table.add_row(f"topics.{role}", name, "missing", "")
+                table.add_row(f"topics.{role}", name, "missing")
         stdout.print(table)
-        check(cluster, settings.topics)
-    stdout.print("A worker can run on these topics.")
+        risks = check(cluster, settings.topics)
+    stdout.print("A worker can run on these topics" + (", but:" if risks else "."))
+    for risk in risks:
+        stdout.print(f"- {risk}.", soft_wrap=True, markup=False)

@@ -4,19 +4,17 @@ import queue
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer
-from kafka.errors import (
-    KafkaError,
-    KafkaTimeoutError,
-)
-from kafka.net.compat import KafkaNetClient
+from kafka.errors import KafkaError, KafkaTimeoutError, UnknownError
 
+from sentally.kafka.connections import connect_to_any
 from sentally.kafka.diagnosis import explain_authorization_errors, explain_connection_errors, explain_lost_connection
 from sentally.kafka.fetch_patches import DamageGuard, use_stand_ins
-from sentally.kafka.patches import drain_before_fetching, ignore_heartbeat_deadline
+from sentally.kafka.patches import drain_before_fetching, ignore_heartbeat_deadline, notice_truncation
 from sentally.kafka.security import security_options
 from sentally.settings import Kafka
 
@@ -65,16 +63,17 @@ def open_consumer(kafka: Kafka, **options: Any) -> Iterator[KafkaConsumer]:
         "fetch_max_bytes": 8 << 20,
         "metrics_enabled": False,
     }
-    consumer = _connect(KafkaConsumer, kafka, defaults | options)
+    consumer = _connect(KafkaConsumer, _close_consumer, kafka, defaults | options)
     DamageGuard(consumer)
     use_stand_ins(consumer)
     drain_before_fetching(consumer)
     ignore_heartbeat_deadline(consumer)
+    notice_truncation(consumer)
     try:
         with explain_authorization_errors():
             yield consumer
     finally:
-        _close(lambda: consumer.close(autocommit=False, timeout_ms=CLOSE_SECONDS * 500))
+        _close(partial(_close_consumer, consumer))
 
 
 @contextmanager
@@ -89,17 +88,17 @@ def open_producer(kafka: Kafka, **options: Any) -> Iterator[KafkaProducer]:
         "retry_backoff_ms": 10,  # slept in full between two transactions that follow closely
         "metrics_enabled": False,
     }
-    producer = _connect(_Producer, kafka, defaults | options)
+    producer = _connect(_Producer, _close_producer, kafka, defaults | options)
     try:
         with explain_authorization_errors(options.get("transactional_id")):
             yield producer
     finally:
-        _close(lambda: producer.close(timeout=0))
+        _close(partial(_close_producer, producer))
 
 
 @contextmanager
 def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
-    admin = _connect(KafkaAdminClient, kafka, {})
+    admin = _connect(KafkaAdminClient, KafkaAdminClient.close, kafka, {})
     try:
         with explain_authorization_errors(), explain_lost_connection():
             yield admin
@@ -109,12 +108,20 @@ def open_admin(kafka: Kafka) -> Iterator[KafkaAdminClient]:
 
 class _Producer(KafkaProducer):
     def flush(self, timeout: float | None = None) -> None:
-        """Flushes without raising on a timeout.
+        """Flushes without raising on a timeout, or on a batch that was split. Each send's future has its outcome.
 
         `close()` calls this first, and would leave the sender running if it raised.
         """
-        with suppress(KafkaTimeoutError):
+        with suppress(KafkaTimeoutError, UnknownError):
             super().flush(timeout)
+
+
+def _close_consumer(consumer: KafkaConsumer) -> None:
+    consumer.close(autocommit=False, timeout_ms=CLOSE_SECONDS * 500)
+
+
+def _close_producer(producer: KafkaProducer) -> None:
+    producer.close(timeout=0)
 
 
 def _close(close: Callable[[], None]) -> None:
@@ -124,26 +131,14 @@ def _close(close: Callable[[], None]) -> None:
         call_with_timeout(CLOSE_SECONDS, close)
 
 
-def _connect(client: Callable[..., T], kafka: Kafka, options: dict[str, Any]) -> T:
+def _connect(client: Callable[..., T], close: Callable[[T], None], kafka: Kafka, options: dict[str, Any]) -> T:
     """Builds a client. Raises NoBroker, with the cause."""
     shared = {
-        "bootstrap_servers": list(kafka.bootstrap_servers),
         "client_id": "sentally",
-        "bootstrap_timeout_ms": int(kafka.connect_timeout_seconds * 1000),
         "request_timeout_ms": REQUEST_SECONDS * 1000,
         "reconnect_backoff_max_ms": 1000,
         "metadata_max_age_ms": METADATA_SECONDS * 1000,
     }
     config = shared | security_options(kafka) | options
-    with ExitStack() as on_failure, explain_connection_errors(kafka):
-
-        def network(**configs: Any) -> KafkaNetClient:
-            """Builds the network client. A constructor that fails would otherwise leak its thread and sockets."""
-            opened = KafkaNetClient(**configs)
-            on_failure.callback(_close, opened.close)
-            return opened
-
-        # The client's own timeout does not cover a TLS handshake.
-        connected = call_with_timeout(kafka.connect_timeout_seconds + 2, lambda: client(kafka_client=network, **config))
-        on_failure.pop_all()
-    return connected
+    with explain_connection_errors(kafka):
+        return connect_to_any(partial(client, **config), close, kafka.bootstrap_servers, kafka.connect_timeout_seconds)

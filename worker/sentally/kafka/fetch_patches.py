@@ -139,8 +139,10 @@ class _Leader:
         topics = [topic(topic=self._partition.topic, partitions=[wanted])]
         limits = {"max_wait_ms": 0, "min_bytes": 0, "max_bytes": max_bytes}
         response = self._ask(FetchRequest, topics=topics, min_version=4, max_version=12, **limits)
+        while not response.responses and response.throttle_time_ms:  # a quota has withheld the answer
+            response = self._ask(FetchRequest, topics=topics, min_version=4, max_version=12, **limits)
         if not response.responses:
-            raise KafkaTimeoutError("the broker is throttling this client")
+            raise for_code(response.error_code)()
         (answer,) = response.responses[0].partitions
         if answer.error_code == CorruptRecordError.errno:
             return Served(is_refused=True)
@@ -171,9 +173,12 @@ class _Leader:
     def _ask(self, kind: Any, **fields: Any) -> Any:
         manager = self._fetcher._manager
         request = kind(replica_id=-1, isolation_level=self._fetcher._isolation_level, **fields)
+        leader = manager.cluster.leader_for_partition(self._partition)
 
         async def ask() -> Any:
-            return await manager.send(request, node_id=manager.cluster.leader_for_partition(self._partition))
+            while throttled_ms := self._fetcher._client.throttle_delay(leader):
+                await manager._net.sleep(throttled_ms / 1000 + 0.01)
+            return await manager.send(request, node_id=leader)
 
         return manager.run(ask)
 

@@ -1,7 +1,7 @@
 """Fixes the faults of kafka-python that would hang a client or lose records.
 
-These use private names of the client, so pyproject.toml pins its version. `fetch_patches.py` and
-`batches/hooks.py` have the only others.
+These use private names of the client, so pyproject.toml pins its version. So do `connections.py`,
+`fetch_patches.py` and `batches/hooks.py`.
 """
 
 import math
@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, TopicPartition
-from kafka.errors import KafkaTimeoutError
+from kafka import ConsumerGroupMetadata, ConsumerRebalanceListener, OffsetAndMetadata, TopicPartition
+from kafka.errors import KafkaTimeoutError, for_code
+from kafka.protocol.consumer import OffsetForLeaderEpochRequest
 
 
 def subscribe(consumer: Any, topic: str) -> None:
@@ -82,3 +83,66 @@ def ignore_heartbeat_deadline(consumer: Any) -> None:
     spins. Each turn leaves a callback on the pending fetch, which adds up to some 20 MB a second.
     """
     consumer._coordinator.time_to_next_poll = lambda: math.inf
+
+
+def notice_truncation(consumer: Any) -> None:
+    """Starts a consumer at its committed offsets with their leader epochs, by which the broker tells a truncated log.
+
+    The client drops the epochs. This also notes each topic's id, for `was_recreated`.
+    """
+    coordinator, subscription, topic_ids = consumer._coordinator, consumer._subscription, dict[str, object]()
+
+    async def seek_to_committed(timeout_ms: float | None = None) -> bool:
+        try:
+            missing = set(subscription.missing_fetch_positions())
+            committed = await coordinator.fetch_committed_offsets_async(missing, timeout_ms=timeout_ms)
+        except KafkaTimeoutError:
+            return False
+        for partition, offset in committed.items():
+            seek(consumer, partition, offset.offset, offset.leader_epoch)
+        return True
+
+    def note_topic_ids(cluster: Any) -> None:
+        topic_ids.update(cluster._topic_ids | topic_ids)
+
+    coordinator.refresh_committed_offsets_if_needed_async = seek_to_committed
+    consumer._cluster.add_listener(note_topic_ids)
+    consumer._known_topic_ids = topic_ids
+
+
+def was_recreated(consumer: Any, topic: str) -> bool:
+    """Returns whether the topic has another id than when the consumer first saw it. Raises KafkaError."""
+    refreshed = consumer._cluster.request_update()
+    consumer._net.run(consumer._manager.wait_for, refreshed, consumer.config["request_timeout_ms"])
+    return bool(consumer._known_topic_ids.get(topic) != consumer._cluster.topic_id(topic))
+
+
+def seek(consumer: Any, partition: TopicPartition, offset: int, leader_epoch: int | None) -> None:
+    """Seeks to an offset that was reached under this leader epoch. A poll then notices if the log has diverged."""
+    consumer._subscription.seek(partition, OffsetAndMetadata(offset, "", -1 if leader_epoch is None else leader_epoch))
+
+
+def leader_epochs(consumer: Any) -> dict[TopicPartition, int]:
+    """Returns the leader epoch of the last batch that was read from each partition, or -1."""
+    states = dict(consumer._subscription.assignment)
+    return {partition: position.leader_epoch for partition, state in states.items() if (position := state.position)}
+
+
+def epoch_end(consumer: Any, partition: TopicPartition, leader_epoch: int, seconds: float) -> int:
+    """Returns where the records of this leader epoch end now, or -1 if there was no such epoch. Raises KafkaError."""
+    consumer.end_offsets([partition], timeout_ms=seconds * 1000)  # finds the leader
+    topic = OffsetForLeaderEpochRequest.OffsetForLeaderTopic
+    asked = topic.OffsetForLeaderPartition(partition=partition.partition, leader_epoch=leader_epoch)
+    request = OffsetForLeaderEpochRequest(replica_id=-1, topics=[topic(topic=partition.topic, partitions=[asked])])
+    response = consumer._net.run(consumer._manager.send, request, consumer._cluster.leader_for_partition(partition))
+    (answer,) = response.topics[0].partitions
+    if answer.error_code:
+        raise for_code(answer.error_code)(partition.topic)
+    return int(answer.end_offset)
+
+
+def forget_routes(admin: Any) -> None:
+    """Makes the admin client ask anew for the brokers, the controller and the coordinators, which it keeps forever."""
+    admin._controller_id = None
+    admin._manager.cluster._coordinators.clear()
+    admin._manager.cluster.request_update()

@@ -1,26 +1,45 @@
-"""Tracks where a consumer starts, what it has lost to retention, and how far it lags."""
+"""Tracks where a consumer starts, what it has lost to retention or truncation, and how far it lags."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
-from kafka.errors import NoOffsetForPartitionError, OffsetOutOfRangeError
+from kafka.errors import LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from sentally import metrics
+from sentally.kafka.patches import seek, was_recreated
 
 log = logging.getLogger(__name__)
 
 
 def poll(consumer: KafkaConsumer, seconds: float, max_records: int | None = None) -> dict[TopicPartition, list[Any]]:
-    """Polls. A new group starts at the earliest offset, and records that are gone are logged and counted."""
+    """Polls. A new group starts at the earliest offset, and records that are gone are logged and counted.
+
+    If a partition has lost its end, the position goes back to where the new records begin.
+    """
     try:
         return consumer.poll(timeout_ms=int(seconds * 1000), max_records=max_records)
     except NoOffsetForPartitionError as error:
         _reset_to_beginning(consumer, dict.fromkeys(error.args[0]))
     except OffsetOutOfRangeError as error:
         _reset_to_beginning(consumer, error.args[0])
+    except LogTruncationError as error:
+        _go_back(consumer, error)
     return {}
+
+
+def _go_back(consumer: KafkaConsumer, error: LogTruncationError) -> None:
+    for partition, diverging in error.divergent_offsets.items():
+        if partition not in consumer.assignment():
+            continue
+        name = f"{partition.topic}-{partition.partition}"
+        if diverging and not was_recreated(consumer, partition.topic):
+            log.error("%s has lost its records from offset %d on, and is read again from there", name, diverging.offset)
+            seek(consumer, partition, diverging.offset, diverging.leader_epoch)
+        else:
+            log.error("%s is not the partition that was read so far, so it is read from its start", name)
+            _reset_to_beginning(consumer, {partition: None})
 
 
 def _reset_to_beginning(consumer: KafkaConsumer, wanted: dict[TopicPartition, int | None]) -> None:
@@ -34,12 +53,15 @@ def _reset_to_beginning(consumer: KafkaConsumer, wanted: dict[TopicPartition, in
         consumer.seek(partition, first)
 
 
-def positions(consumer: KafkaConsumer, partitions: Iterable[TopicPartition]) -> dict[TopicPartition, int]:
+def positions(consumer: KafkaConsumer, partitions: Collection[TopicPartition]) -> dict[TopicPartition, int]:
     """Returns the next offsets to read, where known. Unlike the last record's offset, they pass transaction markers."""
     try:
         found = {partition: consumer.position(partition, timeout_ms=0) for partition in partitions}
     except NoOffsetForPartitionError:  # a new group, whose start the next poll sets
         return {}
+    except LogTruncationError as error:
+        _go_back(consumer, error)
+        return positions(consumer, partitions)
     return {partition: offset for partition, offset in found.items() if offset is not None}
 
 

@@ -41,6 +41,8 @@ def _tls_context(kafka: Kafka) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=kafka.tls_ca_file)
     except OSError as error:
         raise BadSettings(f"kafka.tls_ca_file is not a readable PEM certificate: {error.strerror}") from None
+    # Python 3.13 also demands extensions that `openssl req -x509` leaves out. Chain and host name are still checked.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if kafka.tls_cert_file:
         password = kafka.tls_key_password.get_secret_value() if kafka.tls_key_password else ""  # None would prompt
         try:

@@ -1,19 +1,22 @@
 """Creates the worker's topics, and refuses set-ups that would lose data."""
 
 import logging
-import time
+from contextlib import suppress
 
 from kafka.errors import InvalidConfigurationError, PolicyViolationError
 
 from sentally.errors import BadTopic, NoPermission
-from sentally.kafka.admin import Cluster, Topic
+from sentally.kafka.admin import REPLICAS, Cluster, Topic, once_propagated
 from sentally.kafka.clients import MAX_VALUE_BYTES
 from sentally.settings import Topics
 
 log = logging.getLogger(__name__)
 
+HOUR_MS = 3600 * 1000
 RETAIN_FOREVER = {"cleanup.policy": "compact", "retention.ms": "-1"}
-COMPACT_WITHIN_A_DAY = {"max.compaction.lag.ms": str(12 * 3600 * 1000)}  # the rest of the day is for the cleaner
+# The broker closes a segment at the first append after `segment.ms`, and compacts only closed segments: at the latest
+# when their first record is `max.compaction.lag.ms` old. The rest of the day is for that append and for the cleaner.
+COMPACT_WITHIN_A_DAY = {"segment.ms": 6 * HOUR_MS, "max.compaction.lag.ms": 12 * HOUR_MS}
 
 
 def create_inputs(cluster: Cluster, topics: Topics, partitions: int) -> None:
@@ -34,45 +37,100 @@ def create_outputs(cluster: Cluster, topics: Topics) -> None:
         if not cluster.describe(name):
             _create(cluster, name, count, {})
     if not cluster.describe(topics.labels):
-        try:
-            _create(cluster, topics.labels, 1, RETAIN_FOREVER | COMPACT_WITHIN_A_DAY)
-        except (InvalidConfigurationError, PolicyViolationError):
-            log.warning("the cluster refuses max.compaction.lag.ms, so retracted texts may stay over a day in the log")
-            _create(cluster, topics.labels, 1, RETAIN_FOREVER)
+        _create_label_log(cluster, topics.labels)
+    hasten_compaction(cluster, topics.labels)
 
 
-def fix_empty_label_log(cluster: Cluster, topics: Topics) -> None:
-    """Switches an empty label log to compaction.
+def _create_label_log(cluster: Cluster, name: str) -> None:
+    """Creates the log with as many of our settings as the cluster takes. `check` names the risks of doing without."""
+    durable = RETAIN_FOREVER | _quorum(cluster.replicas_for(name))
+    prompt = {key: str(limit) for key, limit in COMPACT_WITHIN_A_DAY.items()}
+    for configs in (durable | prompt | {"unclean.leader.election.enable": "false"}, durable | prompt, durable):
+        with suppress(InvalidConfigurationError, PolicyViolationError):
+            return _create(cluster, name, 1, configs)
+    return _create(cluster, name, 1, RETAIN_FOREVER)
+
+
+def _quorum(replicas: int) -> dict[str, str]:
+    """Returns the setting by which most replicas must have a write. Of two, a restart of either would stop all."""
+    return {"min.insync.replicas": str(replicas // 2 + 1)} if replicas >= REPLICAS else {}
+
+
+def hasten_compaction(cluster: Cluster, name: str) -> None:
+    """Gives a label log the limits of `COMPACT_WITHIN_A_DAY`, where the ACLs allow and nobody has set others on it."""
+    allowed = cluster.require(name).allowed
+    if allowed and "ALTER_CONFIGS" not in allowed:
+        return
+    own = cluster.configs(name, own=True)
+    for key in _slow_compaction(cluster.configs(name)):
+        if key not in own and _configure(cluster, name, {key: str(COMPACT_WITHIN_A_DAY[key])}):
+            log.info("set %s=%d on the label log %s", key, COMPACT_WITHIN_A_DAY[key], name)
+
+
+def _slow_compaction(configs: dict[str, str]) -> list[str]:
+    return [key for key, limit in COMPACT_WITHIN_A_DAY.items() if int(configs.get(key, 0)) > limit]
+
+
+def fix_label_log(cluster: Cluster, topics: Topics) -> None:
+    """Switches an empty label log to compaction, and makes a replicated one wait for most of its replicas.
 
     A broker that creates topics on demand recreates a deleted log with a retention that would delete labels.
     """
-    is_empty = not any(cluster.end_offsets(cluster.require(topics.labels), committed=False).values())
-    if is_empty and "delete" in cluster.configs(topics.labels).get("cleanup.policy", ""):
-        cluster.configure(topics.labels, RETAIN_FOREVER | COMPACT_WITHIN_A_DAY)
-        for _ in range(50):  # brokers learn of the change a moment later
-            if "delete" not in cluster.configs(topics.labels)["cleanup.policy"]:
-                break
-            time.sleep(0.1)
+    topic, configs = cluster.require(topics.labels), cluster.configs(topics.labels)
+    is_empty = not any(cluster.end_offsets(topic, committed=False).values())
+    if is_empty and "delete" in configs.get("cleanup.policy", ""):
+        _configure(cluster, topic.name, RETAIN_FOREVER)
+    if configs.get("min.insync.replicas") == "1" and (quorum := _quorum(topic.replicas)):
+        _configure(cluster, topic.name, quorum)
 
 
-def check(cluster: Cluster, topics: Topics) -> None:
-    """Raises BadTopic or NoPermission if a worker could not run on these topics."""
+def _configure(cluster: Cluster, name: str, configs: dict[str, str]) -> bool:
+    return cluster.configure(name, configs) and once_propagated(
+        lambda: configs.items() <= cluster.configs(name).items()
+    )
+
+
+def why_unsafe(topic: Topic, configs: dict[str, str], brokers: int) -> str | None:
+    """Returns how the loss of one broker could lose labels that this cluster could keep, and what to do about it."""
+    if topic.replicas < (wanted := min(brokers, REPLICAS)):
+        cause = f"has a replication factor of {topic.replicas}: raise it to {wanted} with kafka-reassign-partitions.sh"
+    elif configs.get("min.insync.replicas") == "1" and _quorum(topic.replicas):
+        cause = "has min.insync.replicas=1: raise it, as `sentally topics --create` does"
+    elif configs.get("unclean.leader.election.enable") == "true" and topic.replicas > 1:
+        cause = "has unclean.leader.election.enable=true: set it to false"
+    else:
+        return None
+    return f"the loss of one broker could lose labels, as the label log {topic.name} {cause}"
+
+
+def why_texts_linger(topic: Topic, configs: dict[str, str]) -> str | None:
+    """Returns why retracted texts could stay in the label log for more than a day."""
+    if "compact" not in configs.get("cleanup.policy", "compact"):
+        return f"the label log {topic.name} is not compacted, so retracted texts stay in it"
+    if "max.compaction.lag.ms" in _slow_compaction(configs):  # the broker also caps `segment.ms` at this
+        limit = COMPACT_WITHIN_A_DAY["max.compaction.lag.ms"]
+        return f"retracted texts may stay over a day in the label log {topic.name}: set max.compaction.lag.ms={limit}"
+    return None
+
+
+def check(cluster: Cluster, topics: Topics) -> list[str]:
+    """Raises BadTopic or NoPermission if a worker could not run on these topics. Returns the lesser risks."""
     for name in (topics.reviews, topics.feedback):
         cluster.require(name, "READ")
     for name in (topics.predictions, topics.audit, topics.dead_letters, topics.labels):
         cluster.require(name, "WRITE")
         if int(cluster.configs(name).get("max.message.bytes", MAX_VALUE_BYTES)) < MAX_VALUE_BYTES:
             raise BadTopic(f"the topic {name} would reject long reviews: raise its max.message.bytes to 1048588")
-    _check_label_log(cluster, cluster.require(topics.labels, "READ"))
+    return _check_label_log(cluster, cluster.require(topics.labels, "READ"))
 
 
-def _check_label_log(cluster: Cluster, topic: Topic) -> None:
+def _check_label_log(cluster: Cluster, topic: Topic) -> list[str]:
     if len(topic.partitions) != 1:
         raise BadTopic(
             f"the label log {topic.name} has {len(topic.partitions)} partitions, "
             "and needs exactly one, so that every replica applies it in the same order"
         )
-    configs = cluster.configs(topic.name)
+    configs = once_propagated(lambda: cluster.configs(topic.name))
     if not configs:
         raise NoPermission.to("DESCRIBE_CONFIGS", f"the topic {topic.name}")
     policy = configs["cleanup.policy"]
@@ -82,8 +140,7 @@ def _check_label_log(cluster: Cluster, topic: Topic) -> None:
                 f"the label log {topic.name} would delete labels (cleanup.policy={policy}, {limit}={configs[limit]}): "
                 "set cleanup.policy=compact, as `sentally topics --create` does while it is empty"
             )
-    if "compact" not in policy:
-        log.warning("the label log %s is not compacted, so retracted texts stay in it", topic.name)
+    return list(filter(None, [why_unsafe(topic, configs, cluster.count_brokers()), why_texts_linger(topic, configs)]))
 
 
 def _create(cluster: Cluster, name: str, partitions: int, configs: dict[str, str]) -> None:

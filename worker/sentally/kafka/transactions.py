@@ -52,8 +52,9 @@ def send_all(
     return sent
 
 
-def to_commit_offsets(offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
-    return {partition: OffsetAndMetadata(offset, "", -1) for partition, offset in offsets.items()}
+def to_commit_offsets(offsets: Offsets, epochs: Offsets | None = None) -> dict[TopicPartition, OffsetAndMetadata]:
+    """With the consumer's `leader_epochs`, whoever goes on from these offsets notices if the log was truncated."""
+    return {it: OffsetAndMetadata(offset, "", (epochs or {}).get(it, -1)) for it, offset in offsets.items()}
 
 
 @contextmanager
@@ -78,7 +79,11 @@ def abort_hanging_transactions(producer: KafkaProducer, topics: Iterable[str], g
 
 
 def commit_transaction(
-    producer: KafkaProducer, sent: Iterable[SendFuture], offsets: Offsets, member: ConsumerGroupMetadata
+    producer: KafkaProducer,
+    sent: Iterable[SendFuture],
+    offsets: Offsets,
+    member: ConsumerGroupMetadata,
+    epochs: Offsets | None = None,
 ) -> list[Any]:
     """Commits the open transaction with these offsets, and returns the broker's acknowledgement of each send.
 
@@ -88,5 +93,5 @@ def commit_transaction(
     if member.generation_id < 0:  # an evicted member says -1, which brokers would let through
         raise CommitFailedError("this replica is no longer a member of its group")
     acks = wait_for_acks(sent, TRANSACTION_SECONDS)  # the client would commit although a batch has expired
-    commit_with_offsets(producer, to_commit_offsets(offsets), member, REQUEST_SECONDS)
+    commit_with_offsets(producer, to_commit_offsets(offsets, epochs), member, REQUEST_SECONDS)
     return acks

@@ -4,13 +4,15 @@ import fcntl
 import logging
 import sqlite3
 import unicodedata
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from sentally.errors import BadState
-from sentally.labellog.replica import Replica
+from sentally.labellog.replica import LogEntry, Replica
 from sentally.labellog.store import PAGE_BYTES, Store, is_corruption
 from sentally_model import Model, Recipe
 from sentally_model.errors import BadModelFile
@@ -19,6 +21,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 STORE_FILE = "labels.db"
+TAIL_RECORDS = 16
 
 
 class LogTopic(Protocol):
@@ -30,6 +33,31 @@ class LogTopic(Protocol):
     def id(self) -> str: ...
 
 
+@dataclass
+class LogTail:
+    """Describes the end of what was read of the log, by which one that was cut and has grown again is told from it.
+
+    The epoch tells that unless the whole cluster went back to a backup. The checksums tell it until they are compacted.
+    """
+
+    leader_epoch: int = -1
+    checksums: list[list[int]] = field(default_factory=list)  # the offset and checksum of each of the last records
+
+    @classmethod
+    def of(cls, metadata: dict[str, Any]) -> "LogTail":
+        return cls(**metadata.get("tail", {}))
+
+    def extend(self, records: Sequence[LogEntry]) -> None:
+        self.checksums = [*self.checksums, *map(_checksum, records[-TAIL_RECORDS:])][-TAIL_RECORDS:]
+
+    def has(self, record: LogEntry) -> bool:
+        return _checksum(record) in self.checksums
+
+
+def _checksum(record: LogEntry) -> list[int]:
+    return [record.offset, zlib.crc32(record.value or b"")]
+
+
 class StateFolder:
     """Loads and writes checkpoints.
 
@@ -39,16 +67,31 @@ class StateFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def open(self, recipe: Recipe, topic: LogTopic, end: int, *, is_corrupt: bool = False) -> Replica:
+    def open(
+        self,
+        recipe: Recipe,
+        topic: LogTopic,
+        end: int,
+        *,
+        is_corrupt: bool = False,
+        has_diverged: Callable[[int, LogTail], bool] = lambda *_: False,
+    ) -> Replica:
         """Returns the last checkpoint, or an empty replica if that is missing, corrupt or of another recipe.
 
-        Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from.
+        Raises BadState if the log, which ends at `end`, is not the one that the checkpoint was made from, unless that
+        has no label to lose. `has_diverged` asks whether the log differs from a tail that was read up to a position.
         """
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)  # it may have been removed under a running worker
         try:
             if metadata := self._metadata():
-                self._check_log(metadata, topic, end)
-                if not is_corrupt and _provenance(recipe).items() <= metadata.items():
+                mismatch = _mismatch(metadata, topic, end, has_diverged)
+                if mismatch and self._has_labels():
+                    raise BadState(
+                        f"the label log {topic.name} {mismatch}. The state in {self.path} may be the last copy of its "
+                        f"labels: save them with `sentally labels export --state-dir {self.path} FILE`, "
+                        "then remove that folder"
+                    )
+                if not mismatch and not is_corrupt and _provenance(recipe).items() <= metadata.items():
                     return self._load(metadata)
                 log.info("the state in %s cannot be reused, so it is rebuilt from the label log", self.path)
         except (sqlite3.DatabaseError, BadModelFile, LookupError, ValueError) as error:
@@ -59,7 +102,7 @@ class StateFolder:
         self._remove("*counts-*")
         return Replica(Store(self.path / STORE_FILE), Model(recipe, spellings=False))
 
-    def checkpoint(self, replica: Replica, topic: LogTopic) -> None:
+    def checkpoint(self, replica: Replica, topic: LogTopic, tail: LogTail | None = None) -> None:
         """Blocks until the replica's counts and records are on disk. Raises OSError or sqlite3.Error."""
         counts = self._counts_file(replica.version)
         try:
@@ -67,6 +110,7 @@ class StateFolder:
         except BadModelFile as error:
             raise OSError(error) from error  # such as a full disk, which may be transient
         place = {"topic_id": topic.id, "position": replica.position, "version": replica.version}
+        place["tail"] = asdict(tail or LogTail())
         replica.store.commit(_provenance(replica.model.recipe) | place | {"foreign": replica.has_other_recipe})
         self._remove("*counts-*", but=counts)
 
@@ -84,19 +128,10 @@ class StateFolder:
         with closing(Store(self.path / STORE_FILE)) as store:
             return store.metadata()
 
-    def _check_log(self, metadata: dict[str, Any], topic: LogTopic, end: int) -> None:
-        if metadata["version"] == 0:  # holds no label, so there is nothing to lose
-            return
-        if metadata["topic_id"] != topic.id:
-            problem = "is not the one that this state came from: it was recreated, or this is another cluster"
-        elif metadata["position"] > end:
-            problem = f"ends at offset {end}, and this state has read it up to {metadata['position']}"
-        else:
-            return
-        raise BadState(
-            f"the label log {topic.name} {problem}. The state in {self.path} may be the last copy of its labels: "
-            f"save them with `sentally labels export --state-dir {self.path} FILE`, then remove that folder"
-        )
+    def _has_labels(self) -> bool:
+        """Returns whether the store has any label or retraction. The log's other records can be made again."""
+        with closing(Store(self.path / STORE_FILE)) as store:
+            return next(store.oldest_first(), None) is not None
 
     def _counts_file(self, version: int) -> Path:
         return self.path / f"counts-{version}.model"
@@ -105,6 +140,20 @@ class StateFolder:
         for file in self.path.glob(pattern):
             if file != but:
                 file.unlink(missing_ok=True)
+
+
+def _mismatch(
+    metadata: dict[str, Any], topic: LogTopic, end: int, has_diverged: Callable[[int, LogTail], bool]
+) -> str | None:
+    """Returns how the log differs from the one that a checkpoint was made from."""
+    position = metadata["position"]
+    if metadata["topic_id"] != topic.id:
+        return "is not the one that this state came from: it was recreated, or this is another cluster"
+    if position > end:
+        return f"ends at offset {end}, and this state has read it up to {position}"
+    if has_diverged(position, LogTail.of(metadata)):
+        return f"has lost records before offset {position} that this state has read, and has others in their place"
+    return None
 
 
 def _provenance(recipe: Recipe) -> dict[str, object]:

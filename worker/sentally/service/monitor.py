@@ -1,52 +1,137 @@
-"""Watches the cluster, since consumers report nothing in an outage."""
+"""Watches the cluster and the loops' progress from outside, since consumers report nothing in an outage."""
 
+import logging
+import math
 import time
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+
+from kafka import TopicPartition
+from kafka.errors import KafkaError
 
 from sentally import metrics
 from sentally.errors import BadState, BadTopic
-from sentally.kafka.admin import Topic, open_cluster
+from sentally.kafka.admin import Cluster, Topic, open_cluster
+from sentally.kafka.topics import why_unsafe
+from sentally.kafka.transactions import Offsets
+from sentally.service.follower.loop import Follower
+from sentally.service.readiness import STALL_SECONDS, Cause, Problem, ProgressWatch
+from sentally.service.scorer.loop import Scorer
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
 
+log = logging.getLogger(__name__)
+
 CHECK_SECONDS = 2
+CONFIG_SECONDS = 10
+ANSWER_SECONDS = 3  # under OUTAGE_SECONDS, so that one silent broker is told from an outage
 OUTAGE_SECONDS = 6
 
 
 class Monitor(Loop):
-    """Asks the cluster about the topics every few seconds, and stops the worker if the label log is replaced."""
+    """Asks about the topics and offsets every few seconds, and stops the worker if the label log is replaced."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self, settings: Settings, follower: Follower, learner: Loop, scorer: Callable[[], Scorer | None]
+    ) -> None:
         super().__init__()
-        self._settings = settings
+        self._settings, self._follower, self._learner, self._scorer = settings, follower, learner, scorer
         self._label_log_id: str | None = None
-        self._last_answer = time.monotonic()
-        self._missing: str | None = None
+        self._last_answer, self._configs_read_at = time.monotonic(), -math.inf
+        self._min_in_sync: dict[str, int] = {}
+        self._watches = defaultdict[Cause, ProgressWatch](ProgressWatch)
+        self._problem: Problem | None = None
 
     @property
     def in_outage(self) -> bool:
         return time.monotonic() - self._last_answer > OUTAGE_SECONDS
 
     @property
-    def problem(self) -> str | None:
-        """Returns why this replica cannot be doing its work, if the cluster is the cause."""
-        return "Kafka does not answer" if self.in_outage else self._missing
+    def problem(self) -> Problem | None:
+        """Returns why this replica's work is not getting done, if it is not."""
+        return Problem(Cause.OUTAGE, "Kafka does not answer") if self.in_outage else self._problem
 
     def run(self) -> None:
-        names = self._settings.topics
-        with open_cluster(self._settings.kafka) as cluster:
+        self._watches.clear()  # time in an outage is no stall
+        with open_cluster(self._settings.kafka, ANSWER_SECONDS) as cluster:
             while self.running():
-                topics = {name: cluster.describe(name) for _, name in names}
-                self._last_answer = time.monotonic()
-                self._missing = next((f"the topic {name} is gone" for name, it in topics.items() if not it), None)
-                for topic in filter(None, (topics[names.reviews], topics[names.feedback])):
-                    metrics.PARTITIONS.labels(topic.name).set(len(topic.partitions))
-                if label_log := topics[names.labels]:
-                    self._check_label_log(label_log)
+                problem = next(self._problems(cluster), None)
+                if problem and problem.cause not in self._watches:
+                    self._watches.clear()
+                if problem and (not self._problem or problem.cause != self._problem.cause):
+                    log.warning("not ready: %s", problem.message)
+                self._problem, self._last_answer = problem, time.monotonic()
                 self.stopping.wait(CHECK_SECONDS)
+
+    def _problems(self, cluster: Cluster) -> Iterator[Problem]:
+        """Yields causes before their effects. Only the first is of use, as the later checks rely on the earlier."""
+        names = self._settings.topics
+        found = {name: cluster.describe(name) for _, name in names}
+        self._last_answer = time.monotonic()
+        topics = {name: topic for name, topic in found.items() if topic}
+        for name in topics.keys() & {names.reviews, names.feedback}:
+            metrics.PARTITIONS.labels(name).set(len(topics[name].partitions))
+        if names.labels in topics:
+            self._check_label_log(topics[names.labels])
+        for name in found.keys() - topics.keys():
+            yield Problem(Cause.MISSING_TOPIC, f"the topic {name} is gone")
+        if time.monotonic() - self._configs_read_at > CONFIG_SECONDS:
+            self._read_configs(cluster, topics)
+        for name, topic in topics.items():
+            if not topic.has_leaders:
+                yield Problem(Cause.NO_LEADER, f"the topic {name} has a partition without a leader")
+            if topic.in_sync < (needed := min(self._min_in_sync.get(name, 1), topic.replicas)):
+                replicas = f"{topic.in_sync} replicas in sync, and min.insync.replicas={needed}"
+                yield Problem(Cause.TOO_FEW_REPLICAS, f"nothing can be written to {name}, which has {replicas}")
+        yield from self._stalls(cluster, topics)
 
     def _check_label_log(self, topic: Topic) -> None:
         self._label_log_id = self._label_log_id or topic.id
         if topic.id != self._label_log_id:
-            raise BadState(f"the label log {topic.name} was recreated; the state folder still has its labels")
+            raise BadState(
+                f"the label log {topic.name} was recreated; the state folder still has any labels of the old"
+            )
         if len(topic.partitions) > 1:
             raise BadTopic(f"the label log {topic.name} has been given more than one partition")
+
+    def _read_configs(self, cluster: Cluster, topics: dict[str, Topic]) -> None:
+        names = self._settings.topics
+        configs = {name: cluster.configs(name) for name in topics.keys() - {names.reviews, names.feedback}}
+        self._min_in_sync = {name: int(its.get("min.insync.replicas", 1)) for name, its in configs.items()}
+        risk = why_unsafe(topics[names.labels], configs[names.labels], cluster.count_brokers())
+        metrics.LABEL_LOG_UNSAFE.set(risk is not None)
+        self._configs_read_at = time.monotonic()
+
+    def _stalls(self, cluster: Cluster, topics: dict[str, Topic]) -> Iterator[Problem]:
+        """Yields the loops whose offsets stand still while records wait.
+
+        A loop answers for the partitions that it reads, and for all of its topic's while it keeps failing.
+        """
+        names, follower, scorer = self._settings.topics, self._follower, self._scorer()
+        readers: list[tuple[Cause, Loop | None, str, Collection[TopicPartition], str | None]] = [
+            (Cause.FOLLOWER_STALLED, follower, names.labels, topics[names.labels].partitions, None),
+            (
+                Cause.SCORER_STALLED,
+                scorer,
+                names.reviews,
+                scorer.partitions if scorer else (),
+                self._settings.kafka.group,
+            ),
+            (Cause.LEARNER_STALLED, self._learner, names.feedback, (), names.learner_group),
+        ]
+        for cause, loop, name, partitions, group in readers:
+            if not loop or not (partitions := topics[name].partitions if loop.recent_failure else partitions):
+                self._watches.pop(cause, None)
+                continue
+            asked = f"a leader of {name}"
+            try:
+                ends = {it: end for it, end in cluster.end_offsets(topics[name]).items() if it in partitions}
+                asked = f"the coordinator of the group {group}"
+                done: Offsets = cluster.committed_offsets(group) if group else dict.fromkeys(ends, follower.position)
+            except KafkaError:
+                cluster.describe(name)  # raises if no broker answers at all
+                yield Problem(Cause.NO_LEADER, f"{asked} does not answer")
+                return
+            if self._watches[cause].is_stalled(done, ends, time.monotonic()):
+                stall = f"records of {name} have waited over {STALL_SECONDS} s for the {loop.name}"
+                yield Problem(cause, loop.with_failure(stall))

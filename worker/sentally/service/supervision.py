@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import math
 import sqlite3
 import threading
 import time
@@ -17,6 +18,7 @@ log = logging.getLogger(__name__)
 STALL_SECONDS = 120  # longer than all the timeouts that one step can run into
 MIN_BACKOFF_SECONDS, MAX_BACKOFF_SECONDS = 0.1, 5.0
 STABLE_RUN_SECONDS = 30  # a run that lasts this long resets the backoff
+RECENT_SECONDS = 60  # longer than from one failure to the next, when each try runs into a timeout
 MAX_BUGS_IN_A_ROW = 3
 REFUSED_JOINS: dict[type[Exception], str] = {
     InvalidSessionTimeoutError: "kafka.session_timeout_seconds is outside the range that the broker allows "
@@ -37,6 +39,7 @@ class Loop(ABC):
         self.fatal: SentallyError | None = None
         self._last_heartbeat = time.monotonic()
         self._thread = threading.Thread(target=self._supervise, name=self.name, daemon=True)
+        self._failure, self._failed_at = "", -math.inf
         self._failures = metrics.LOOP_FAILURES.labels(self.name)
 
     @abstractmethod
@@ -51,6 +54,15 @@ class Loop(ABC):
     @property
     def stalled(self) -> bool:
         return self._thread.is_alive() and time.monotonic() - self._last_heartbeat > STALL_SECONDS
+
+    @property
+    def recent_failure(self) -> str | None:
+        """Returns the cause of a transient failure within the last minute."""
+        return self._failure if time.monotonic() - self._failed_at < RECENT_SECONDS else None
+
+    def with_failure(self, message: str) -> str:
+        """Returns the message, followed by the recent failure if there is one."""
+        return f"{message}; the {self.name} last failed with {failure}" if (failure := self.recent_failure) else message
 
     def start(self) -> None:
         self._last_heartbeat = time.monotonic()
@@ -87,7 +99,9 @@ class Loop(ABC):
         elif cause := REFUSED_JOINS.get(type(error)):
             self.fatal = BadSettings(f"the {self.name} cannot join its group: {cause}")
         elif isinstance(error, NoBroker | KafkaError | OSError | sqlite3.Error):
-            log.warning("the %s starts again after %s: %s", self.name, type(error).__name__, error)
+            name = type(error).__name__
+            self._failure, self._failed_at = f"{name}: {str(error).removeprefix(f'{name}: ')}", time.monotonic()
+            log.warning("the %s starts again after %s", self.name, self._failure)
         elif isinstance(error, SentallyError):
             self.fatal = error
         else:

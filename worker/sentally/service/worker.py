@@ -18,6 +18,7 @@ from sentally.service.learner.loop import Learner
 from sentally.service.learner.resolver import AUDIT, OTHER
 from sentally.service.monitor import Monitor
 from sentally.service.probes import serve_probes
+from sentally.service.readiness import Cause, Problem
 from sentally.service.scorer.loop import Scorer
 from sentally.service.startup import Startup
 from sentally.service.supervision import Loop
@@ -51,7 +52,7 @@ class Worker:
         self._recipe = settings.model.fingerprint()
         self._follower = Follower(settings, folder)
         self._learner = Learner(settings, self._follower, lambda: bool(self._scorer and self._scorer.is_behind))
-        self._monitor = Monitor(settings)
+        self._monitor = Monitor(settings, self._follower, self._learner, lambda: self._scorer)
         self._startup = Startup(settings, self._follower)
         self._scorer: Scorer | None = None
         self._model_status: dict[str, Any] | None = None
@@ -69,7 +70,8 @@ class Worker:
         """
         with open_cluster(self._settings.kafka) as cluster:
             topics.create_outputs(cluster, self._settings.topics)
-            topics.check(cluster, self._settings.topics)
+            for risk in topics.check(cluster, self._settings.topics):
+                log.warning("%s", risk)
         for loop in self._loops:
             loop.start()
 
@@ -103,16 +105,19 @@ class Worker:
     def why_unhealthy(self) -> str | None:
         return next((f"the {loop.name} has stalled" for loop in self._loops if loop.stalled), None)
 
-    def why_unready(self) -> str | None:
+    def why_unready(self) -> Problem | None:
         if self._learner.stopping.is_set():
-            return "stopping"
-        if self._monitor.problem:
-            return self._monitor.problem
+            return Problem(Cause.STOPPING, "stopping")
+        if problem := self._monitor.problem:
+            return problem
         if not self._scorer:
-            return f"waiting for {self._startup.waiting_for}"
+            return Problem(Cause.STARTING, self._follower.with_failure(f"waiting for {self._startup.waiting_for}"))
         if not self._scorer.warm:
-            return "compiling the scorer"
-        return None if self._follower.replica else "scoring with a stale model, until the label log can be applied"
+            return Problem(Cause.STARTING, "compiling the scorer")
+        if not self._follower.replica:
+            stale = "scoring with a stale model, until the label log can be applied"
+            return Problem(Cause.STALE_MODEL, self._follower.with_failure(stale))
+        return None
 
     def model_status(self) -> dict[str, Any] | None:
         """Returns the model's part of /status, or None until the follower has first caught up."""

@@ -6,19 +6,19 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from kafka.errors import KafkaError
 
 from sentally import clock, metrics
-from sentally.errors import BadSettings, BadState
+from sentally.errors import BadSettings
 from sentally.kafka.admin import Topic, open_cluster
 from sentally.kafka.positions import LagReporter
 from sentally.labellog.checkpoints import StateFolder
-from sentally.labellog.records import Outcome
 from sentally.labellog.replica import Replica
 from sentally.labellog.served import ServedModel
 from sentally.labellog.store import is_corruption
-from sentally.service.follower.reader import LogReader, open_log
+from sentally.service.follower.reader import LogReader, has_diverged, open_log
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
 from sentally_model.errors import NotLearned
@@ -37,6 +37,7 @@ class Follower(Loop):
         self._settings, self._folder = settings, folder
         self.served: ServedModel | None = None  # set once the first catch-up is done
         self.replica: Replica | None = None  # set while it is up to date
+        self.position = 0  # the next offset to read, also while it catches up
         self._changed = threading.Condition()
         self._checkpointed_position = 0
         self._is_corrupt = False
@@ -76,13 +77,16 @@ class Follower(Loop):
             try:
                 if self._catch_up(reader, replica, topic, readable, lag):
                     self._follow(reader, replica, topic, lag)
-            except (BadState, KafkaError):  # the log may be gone, and then this is the last copy of its labels
-                self._checkpoint(replica, topic)
+            except KafkaError:  # the log may be gone, and then this is the last copy of its labels
+                self._checkpoint(reader, replica, topic)
                 raise
-            self._checkpoint(replica, topic)
+            self._checkpoint(reader, replica, topic)
 
     def _open(self, topic: Topic, end: int) -> Replica:
-        replica = self._folder.open(self._settings.model, topic, end, is_corrupt=self._is_corrupt)
+        diverged = partial(has_diverged, self._settings.kafka, topic)
+        replica = self._folder.open(
+            self._settings.model, topic, end, is_corrupt=self._is_corrupt, has_diverged=diverged
+        )
         self._is_corrupt, self._checkpointed_position = False, replica.position
         return replica
 
@@ -92,11 +96,12 @@ class Follower(Loop):
             if not self.running():
                 return False
             reader.advance()
+            self.position = replica.position
             lag.update(reader.consumer, {reader.partition: replica.position})
         replica.refresh_own_constants()
         if not self.served:
             self._refuse_removed_labels(replica)
-        self._checkpoint(replica, topic)  # on a disk that is still full, fail now and stay marked as stale
+        self._checkpoint(reader, replica, topic)  # on a disk that is still full, fail now and stay marked as stale
         served = self.served or replica.served
         replica.serve(served)
         self.served = served
@@ -104,23 +109,25 @@ class Follower(Loop):
         return True
 
     def _follow(self, reader: LogReader, replica: Replica, topic: Topic, lag: LagReporter) -> None:
-        due = time.monotonic() + CHECKPOINT_SECONDS
+        due, has_labels = time.monotonic() + CHECKPOINT_SECONDS, any(replica.model.label_counts.values())
         while self.running():
             if self._is_corrupt:
                 raise sqlite3.DatabaseError("the learner found the store corrupt")
             self._publish(replica)
             if time.monotonic() >= due:
-                self._checkpoint(replica, topic)
+                self._checkpoint(reader, replica, topic)
                 due = time.monotonic() + CHECKPOINT_SECONDS
             labels = reader.advance()
+            self.position = replica.position
             if reader.at_end:
                 replica.refresh_own_constants()
             lag.update(reader.consumer, {reader.partition: replica.position})
             if labels:
                 now = clock.now()
                 metrics.FEEDBACK_DELAY.observe([(now - label.sent_at) / 1000 for label in labels])
-            # Until a checkpoint, a retracted text stays on disk, and a new folder does not say which log it is from.
-            if (labels and not self._checkpointed_position) or any(it.outcome == Outcome.RETRACTED for it in labels):
+            # Until a checkpoint, a retracted text stays on disk, and a folder without labels would not be kept.
+            if labels and (not has_labels or any(it.label is None for it in labels)):
+                has_labels = True
                 due = min(due, time.monotonic() + EARLY_CHECKPOINT_SECONDS)
 
     def _publish(self, replica: Replica | None) -> None:
@@ -129,9 +136,9 @@ class Follower(Loop):
             self.replica = replica
             self._changed.notify_all()
 
-    def _checkpoint(self, replica: Replica, topic: Topic) -> None:
+    def _checkpoint(self, reader: LogReader, replica: Replica, topic: Topic) -> None:
         if replica.position != self._checkpointed_position:
-            self._folder.checkpoint(replica, topic)
+            self._folder.checkpoint(replica, topic, reader.tail)
             self._checkpointed_position = replica.position
 
     def _refuse_removed_labels(self, replica: Replica) -> None:

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 
 from kafka import KafkaConsumer
-from kafka.errors import CorruptRecordError
+from kafka.errors import CorruptRecordError, KafkaError
 
-from sentally.errors import BadState
 from sentally.kafka.admin import Topic
-from sentally.kafka.clients import open_consumer
+from sentally.kafka.clients import REQUEST_SECONDS, open_consumer
+from sentally.kafka.patches import epoch_end, leader_epochs, seek
 from sentally.kafka.positions import poll, positions
+from sentally.kafka.reading import read_between
+from sentally.labellog.checkpoints import LogTail
 from sentally.labellog.records import LabelRecord
 from sentally.labellog.replica import Replica
 from sentally.messages.records import fault_of
@@ -19,13 +22,18 @@ BATCH_RECORDS = 2000
 POLL_SECONDS = 0.2
 
 
+class LogChanged(KafkaError):
+    """The log is no longer the one that was read. The state folder, when it is opened again, decides what follows."""
+
+
 class LogReader:
     def __init__(self, consumer: KafkaConsumer, topic: Topic, replica: Replica) -> None:
         self.consumer, self._replica = consumer, replica
         self.partition = topic.partitions[0]
         consumer.assign([self.partition])
+        self.tail = LogTail.of(replica.store.metadata())
         if replica.position:
-            consumer.seek(self.partition, replica.position)
+            seek(consumer, self.partition, replica.position, self.tail.leader_epoch)
         else:
             consumer.seek_to_beginning(self.partition)
 
@@ -41,9 +49,12 @@ class LogReader:
                 "and no later label is applied: see docs/operations.md"
             )
         position = positions(self.consumer, [self.partition]).get(self.partition, self._replica.position)
-        if position < self._replica.position:
-            raise BadState(f"the label log {self.partition.topic} has become shorter than what was read of it")
-        return self._replica.apply(records, position)
+        if position < (records[-1].offset + 1 if records else self._replica.position):
+            raise LogChanged(f"the label log {self.partition.topic} has lost records that were read from it")
+        labels = self._replica.apply(records, position)
+        self.tail.extend(records)
+        self.tail.leader_epoch = leader_epochs(self.consumer).get(self.partition, -1)
+        return labels
 
     @property
     def at_end(self) -> bool:
@@ -55,3 +66,14 @@ class LogReader:
 def open_log(kafka: Kafka, topic: Topic, replica: Replica) -> Iterator[LogReader]:
     with open_consumer(kafka, max_partition_fetch_bytes=4 << 20) as consumer:
         yield LogReader(consumer, topic, replica)
+
+
+def has_diverged(kafka: Kafka, topic: Topic, position: int, tail: LogTail) -> bool:
+    """Returns whether the log has changed before `position` in a way that compaction cannot. Raises KafkaError."""
+    (partition,) = topic.partitions
+    with open_consumer(kafka, fetch_max_wait_ms=20) as consumer:
+        if tail.leader_epoch >= 0 and epoch_end(consumer, partition, tail.leader_epoch, REQUEST_SECONDS) < position:
+            return True
+        start = tail.checksums[0][0] if tail.checksums else position
+        records = chain.from_iterable(read_between(consumer, {partition: start}, {partition: position}))
+        return not all(fault_of(record) or tail.has(record) for record in records)

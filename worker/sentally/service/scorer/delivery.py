@@ -6,6 +6,7 @@ import time
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from sentally.kafka.clients import REQUEST_SECONDS
+from sentally.kafka.patches import leader_epochs
 from sentally.kafka.transactions import Offsets, commit_transaction, to_commit_offsets
 from sentally.service.scorer.scoring import ScoredChunk
 from sentally.service.scorer.sender import BoundedSender
@@ -84,7 +85,8 @@ class AtLeastOnce:
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
         """Commits the offsets, and returns the time from which each chunk could be read."""
-        self._consumer.commit(to_commit_offsets(self._pending_offsets), timeout_ms=REQUEST_SECONDS * 1000)
+        offsets = to_commit_offsets(self._pending_offsets, leader_epochs(self._consumer))
+        self._consumer.commit(offsets, timeout_ms=REQUEST_SECONDS * 1000)
         return acknowledged_at
 
 
@@ -100,5 +102,5 @@ class ExactlyOnce(AtLeastOnce):
         super().send(scored, offsets)
 
     def _commit(self, acknowledged_at: list[float]) -> list[float]:
-        commit_transaction(self._producer, [], self._pending_offsets, self._member)
+        commit_transaction(self._producer, [], self._pending_offsets, self._member, leader_epochs(self._consumer))
         return [time.time()] * len(acknowledged_at)

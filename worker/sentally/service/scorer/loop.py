@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from kafka import KafkaConsumer
+from kafka import KafkaConsumer, TopicPartition
 
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
@@ -35,6 +35,7 @@ class Scorer(Loop):
     def __init__(self, settings: Settings, served: ServedModel) -> None:
         super().__init__()
         self.warm = False  # whether its compiled loops are loaded
+        self.partitions: set[TopicPartition] = set()  # those that it had at its last poll
         self._behind_until = 0.0
         self._settings = settings
         self._chunk_scorer = ChunkScorer(settings, served)
@@ -55,7 +56,9 @@ class Scorer(Loop):
             at_exit.callback(lag.clear)
             reader = BatchReader(consumer, self._chunk_scorer.chunk_records)
             while self.running():
-                if chunks := reader.poll(IDLE_POLL_SECONDS):
+                chunks = reader.poll(IDLE_POLL_SECONDS)
+                self.partitions = consumer.assignment()
+                if chunks:
                     with defer_rebalances(consumer):
                         self._round(chunks, reader, delivery)
                 if self.running():
