@@ -217,6 +217,8 @@ def test_the_worker_and_each_command_run_on_their_acls(secured, deployment):
     deployment.cli("replay", kafka=login_for(secured, deployment, "`replay`"), **fixed)
     assert {it["id"] for it in deployment.read(deployment.topics.predictions)} == {"r1", "r2"}
 
+    assert "rased" in run("labels erase", "another review", "--yes")
+
     settings = merged(deployment.sections, {"kafka": login_for(secured, deployment, "`label`")})
     with ExitStack() as stack:
         env = environment(settings) | {"TERM": "xterm"}

@@ -78,6 +78,19 @@ def test_first_start_learns_the_feedback_already_sent_before_it_scores(deploy):
     assert len(system.read(system.topics.predictions)) == 3
 
 
+def test_a_source_topic_of_feedback_is_required_awaited_and_watched(deploy):
+    system = deploy()
+    source = {"source_topic": f"{system.topics.feedback}-source"}
+    assert "-source does not exist" in system.cli("topics", "--create", status=1, feedback=source)
+    system.cluster.create(source["source_topic"], 2, {})
+    system.send(source["source_topic"], [{"text": "so zorbly", "label": "negative"}])
+    worker = system.worker(feedback=source).ready()
+    assert worker.status()["labels"]["negative"] == 1
+    eventually(lambda: worker.metric("sentally_topic_partitions", topic=source["source_topic"]) == 2)
+    system.admin.delete_topics([source["source_topic"]])
+    eventually(lambda: "-source is gone" in worker.get("/readyz")[1])
+
+
 def test_a_label_can_be_added_to_the_settings_but_not_removed_while_in_use(deploy):
     system = deploy()
     worker = system.worker().ready()

@@ -29,17 +29,21 @@ def topics(
             create_outputs(cluster, settings.topics)
             fix_label_log(cluster, settings.topics)
         table = Table("setting", "topic", "partitions", "replicas", "in sync", "offsets", box=None)
-        for role, name in settings.topics:
+        names = {f"topics.{role}": name for role, name in settings.topics}
+        names |= {"feedback.source_topic": source} if (source := settings.feedback.source_topic) else {}
+        for setting, name in names.items():
             if topic := cluster.describe(name):
                 offsets = "no leader"
                 if topic.has_leaders:
                     starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic)
                     offsets = f"{sum(ends.values()) - sum(starts.values()):,}"
                 counts = len(topic.partitions), topic.replicas, topic.in_sync
-                table.add_row(f"topics.{role}", name, *map(str, counts), offsets)
+                table.add_row(setting, name, *map(str, counts), offsets)
             else:
-                table.add_row(f"topics.{role}", name, "missing")
+                table.add_row(setting, name, "missing")
         stdout.print(table)
+        if source:
+            cluster.require(source, "READ")
         risks = check(cluster, settings.topics)
     stdout.print("A worker can run on these topics" + (", but:" if risks else "."))
     for risk in risks:

@@ -15,7 +15,7 @@ from kafka.errors import KafkaTimeoutError, for_code
 from kafka.protocol.consumer import OffsetForLeaderEpochRequest
 
 
-def subscribe(consumer: Any, topic: str) -> None:
+def subscribe(consumer: Any, *topics: str) -> None:
     """Subscribes so that a rebalance always ends, and is always followed by a start from the committed offsets."""
 
     class Listener(ConsumerRebalanceListener):
@@ -29,7 +29,7 @@ def subscribe(consumer: Any, topic: str) -> None:
         def on_partitions_assigned(self, assigned: object) -> None:
             pass
 
-    consumer.subscribe([topic], listener=Listener())
+    consumer.subscribe(list(topics), listener=Listener())
 
 
 @contextmanager

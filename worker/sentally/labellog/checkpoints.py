@@ -129,9 +129,12 @@ class StateFolder:
             return store.metadata()
 
     def _has_labels(self) -> bool:
-        """Returns whether the store has any label or retraction. The log's other records can be made again."""
+        """Returns whether the store has any label, retraction or erasure. Other records can be made again."""
         with closing(Store(self.path / STORE_FILE)) as store:
-            return next(store.oldest_first(), None) is not None
+            try:
+                return next(store.oldest_first(), None) is not None
+            except sqlite3.DatabaseError:  # its other records may still be read
+                return True
 
     def _counts_file(self, version: int) -> Path:
         return self.path / f"counts-{version}.model"

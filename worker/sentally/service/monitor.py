@@ -5,15 +5,15 @@ import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
 
 from kafka import TopicPartition
-from kafka.errors import KafkaError
+from kafka.errors import AuthorizationError, KafkaError
 
 from sentally import metrics
 from sentally.errors import BadState, BadTopic
 from sentally.kafka.admin import Cluster, Topic, open_cluster
 from sentally.kafka.topics import why_unsafe
-from sentally.kafka.transactions import Offsets
 from sentally.service.follower.loop import Follower
 from sentally.service.readiness import STALL_SECONDS, Cause, Problem, ProgressWatch
 from sentally.service.scorer.loop import Scorer
@@ -26,6 +26,16 @@ CHECK_SECONDS = 2
 CONFIG_SECONDS = 10
 ANSWER_SECONDS = 3  # under OUTAGE_SECONDS, so that one silent broker is told from an outage
 OUTAGE_SECONDS = 6
+
+
+class _Reader(NamedTuple):
+    """Describes a loop whose progress is watched. Without a group, that is the follower's position."""
+
+    cause: Cause
+    loop: Loop
+    topics: list[Topic]
+    partitions: Collection[TopicPartition]  # those that it reads now, as far as that is known here
+    group: str | None
 
 
 class Monitor(Loop):
@@ -66,24 +76,25 @@ class Monitor(Loop):
     def _problems(self, cluster: Cluster) -> Iterator[Problem]:
         """Yields causes before their effects. Only the first is of use, as the later checks rely on the earlier."""
         names = self._settings.topics
-        found = {name: cluster.describe(name) for _, name in names}
+        inputs = {names.reviews, *self._settings.feedback_topics}
+        found = {name: cluster.describe(name) for name in inputs | {name for _, name in names}}
         self._last_answer = time.monotonic()
         topics = {name: topic for name, topic in found.items() if topic}
-        for name in topics.keys() & {names.reviews, names.feedback}:
+        for name in topics.keys() & inputs:
             metrics.PARTITIONS.labels(name).set(len(topics[name].partitions))
         if names.labels in topics:
             self._check_label_log(topics[names.labels])
         for name in found.keys() - topics.keys():
             yield Problem(Cause.MISSING_TOPIC, f"the topic {name} is gone")
         if time.monotonic() - self._configs_read_at > CONFIG_SECONDS:
-            self._read_configs(cluster, topics)
+            self._read_configs(cluster, {name: topics[name] for name in topics.keys() - inputs})
         for name, topic in topics.items():
             if not topic.has_leaders:
                 yield Problem(Cause.NO_LEADER, f"the topic {name} has a partition without a leader")
             if topic.in_sync < (needed := min(self._min_in_sync.get(name, 1), topic.replicas)):
                 replicas = f"{topic.in_sync} replicas in sync, and min.insync.replicas={needed}"
                 yield Problem(Cause.TOO_FEW_REPLICAS, f"nothing can be written to {name}, which has {replicas}")
-        yield from self._stalls(cluster, topics)
+        yield from filter(None, (self._stall(cluster, reader) for reader in self._readers(topics)))
 
     def _check_label_log(self, topic: Topic) -> None:
         self._label_log_id = self._label_log_id or topic.id
@@ -94,44 +105,47 @@ class Monitor(Loop):
         if len(topic.partitions) > 1:
             raise BadTopic(f"the label log {topic.name} has been given more than one partition")
 
-    def _read_configs(self, cluster: Cluster, topics: dict[str, Topic]) -> None:
-        names = self._settings.topics
-        configs = {name: cluster.configs(name) for name in topics.keys() - {names.reviews, names.feedback}}
+    def _read_configs(self, cluster: Cluster, outputs: dict[str, Topic]) -> None:
+        label_log = self._settings.topics.labels
+        configs = {name: cluster.configs(name) for name in outputs}
         self._min_in_sync = {name: int(its.get("min.insync.replicas", 1)) for name, its in configs.items()}
-        risk = why_unsafe(topics[names.labels], configs[names.labels], cluster.count_brokers())
+        risk = why_unsafe(outputs[label_log], configs[label_log], cluster.count_brokers())
         metrics.LABEL_LOG_UNSAFE.set(risk is not None)
         self._configs_read_at = time.monotonic()
 
-    def _stalls(self, cluster: Cluster, topics: dict[str, Topic]) -> Iterator[Problem]:
-        """Yields the loops whose offsets stand still while records wait.
+    def _readers(self, topics: dict[str, Topic]) -> Iterator[_Reader]:
+        settings, names = self._settings, self._settings.topics
+        label_log, feedback = topics[names.labels], [topics[name] for name in settings.feedback_topics]
+        yield _Reader(Cause.FOLLOWER_STALLED, self._follower, [label_log], label_log.partitions, None)
+        if scorer := self._scorer():
+            yield _Reader(
+                Cause.SCORER_STALLED, scorer, [topics[names.reviews]], scorer.partitions, settings.kafka.group
+            )
+        yield _Reader(Cause.LEARNER_STALLED, self._learner, feedback, (), names.learner_group)
 
-        A loop answers for the partitions that it reads, and for all of its topic's while it keeps failing.
+    def _stall(self, cluster: Cluster, reader: _Reader) -> Problem | None:
+        """Returns a problem if the loop's offsets stand still while records wait.
+
+        A loop answers for the partitions that it reads, and for all of its topics' while it keeps failing.
         """
-        names, follower, scorer = self._settings.topics, self._follower, self._scorer()
-        readers: list[tuple[Cause, Loop | None, str, Collection[TopicPartition], str | None]] = [
-            (Cause.FOLLOWER_STALLED, follower, names.labels, topics[names.labels].partitions, None),
-            (
-                Cause.SCORER_STALLED,
-                scorer,
-                names.reviews,
-                scorer.partitions if scorer else (),
-                self._settings.kafka.group,
-            ),
-            (Cause.LEARNER_STALLED, self._learner, names.feedback, (), names.learner_group),
-        ]
-        for cause, loop, name, partitions, group in readers:
-            if not loop or not (partitions := topics[name].partitions if loop.recent_failure else partitions):
-                self._watches.pop(cause, None)
-                continue
-            asked = f"a leader of {name}"
-            try:
-                ends = {it: end for it, end in cluster.end_offsets(topics[name]).items() if it in partitions}
-                asked = f"the coordinator of the group {group}"
-                done: Offsets = cluster.committed_offsets(group) if group else dict.fromkeys(ends, follower.position)
-            except KafkaError:
-                cluster.describe(name)  # raises if no broker answers at all
-                yield Problem(Cause.NO_LEADER, f"{asked} does not answer")
-                return
-            if self._watches[cause].is_stalled(done, ends, time.monotonic()):
-                stall = f"records of {name} have waited over {STALL_SECONDS} s for the {loop.name}"
-                yield Problem(cause, loop.with_failure(stall))
+        cause, loop, topics, partitions, group = reader
+        if loop.recent_failure:
+            partitions = [partition for topic in topics for partition in topic.partitions]
+        if not partitions:
+            self._watches.pop(cause, None)
+            return None
+        names = " or ".join(topic.name for topic in topics)
+        asked = f"a leader of {names}"
+        try:
+            ends = {it: end for topic in topics for it, end in cluster.end_offsets(topic).items() if it in partitions}
+            asked = f"the coordinator of the group {group}"
+            done = cluster.committed_offsets(group) if group else dict.fromkeys(ends, self._follower.position)
+        except AuthorizationError:  # the loop itself names the permission that it lacks
+            return None
+        except KafkaError:
+            cluster.describe(topics[0].name)  # raises if no broker answers at all
+            return Problem(Cause.NO_LEADER, f"{asked} does not answer")
+        if not self._watches[cause].is_stalled(done, ends, time.monotonic()):
+            return None
+        stall = f"records of {names} have waited over {STALL_SECONDS} s for the {loop.name}"
+        return Problem(cause, loop.with_failure(stall))

@@ -32,7 +32,8 @@ class Startup(Loop):
     def _await_feedback(self, cluster: Cluster) -> int:
         """Returns where the label log ends once it has all of that feedback."""
         topics = self._settings.topics
-        sent = cluster.end_offsets(cluster.require(topics.feedback))
+        feedback = map(cluster.require, self._settings.feedback_topics)
+        sent = {partition: end for topic in feedback for partition, end in cluster.end_offsets(topic).items()}
         if not any(sent.values()):
             return 0
         self.waiting_for = "the feedback that was sent before this first start"

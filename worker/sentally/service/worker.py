@@ -70,6 +70,8 @@ class Worker:
         """
         with open_cluster(self._settings.kafka) as cluster:
             topics.create_outputs(cluster, self._settings.topics)
+            for name in self._settings.feedback_topics:
+                cluster.require(name, "READ")
             for risk in topics.check(cluster, self._settings.topics):
                 log.warning("%s", risk)
         for loop in self._loops:
@@ -136,7 +138,7 @@ class Worker:
 
 def _initialize_metrics(settings: Settings) -> None:
     """Creates the series at zero. Prometheus sees no increase in a series that starts at one."""
-    labels, inputs = settings.model.labels, (settings.topics.reviews, settings.topics.feedback)
+    labels, inputs = settings.model.labels, (settings.topics.reviews, *settings.feedback_topics)
     for counter, values in (
         (metrics.FEEDBACK, [Outcome]),
         (metrics.VERDICTS, [(AUDIT, OTHER), labels, labels]),
