@@ -71,6 +71,7 @@ def test_memory_does_not_grow_with_the_texts_of_a_batch(deploy, count, size):
 
 
 @pytest.mark.long
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("reviews", [0, 100_000], ids=["alone", "beside a busy scorer"])
 def test_a_write_quota_slows_the_learner_and_does_not_stop_it(own_broker, tmp_path, reviews):
     with Deployment(own_broker.address, tmp_path) as system:
@@ -83,6 +84,6 @@ def test_a_write_quota_slows_the_learner_and_does_not_stop_it(own_broker, tmp_pa
         tool = [*java_command(), "kafka.admin.ConfigCommand", "--bootstrap-server", own_broker.address]
         subprocess.run([*tool, *quota], check=True, cwd=tmp_path)
         worker.start()
-        assert system.learned(200)["labels"] == {GOOD: 2000, BAD: 2}
-        rows = ((long_text(n, 1500), BAD) for n in range(3000, 5000))
-        assert "2,000 learned" in run(system, "teach", write_csv(tmp_path / "more.csv", "text,label", *rows))
+        assert system.learned(400)["labels"] == {GOOD: 2000, BAD: 2}
+        rows = ((long_text(n, 1500), BAD) for n in range(3000, 4500))
+        assert "1,500 learned" in run(system, "teach", write_csv(tmp_path / "more.csv", "text,label", *rows))

@@ -32,8 +32,8 @@ def command_of(record: Record) -> str | None:
     return value.decode(errors="replace") if value else None
 
 
-def read_source(message: dict[str, Any]) -> Source | None:
-    return next((source for source in Source if source == message.get("source")), None)
+def read_source(message: dict[str, Any]) -> Source:
+    return next((source for source in Source if source == message.get("source")), Source.DIRECT)
 
 
 def read_withdrawal(record: Record, message: dict[str, Any], partition: int, offset: int, sent_at: int) -> Withdrawal:

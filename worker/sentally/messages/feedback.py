@@ -52,18 +52,20 @@ class FeedbackReader:
             return read_erasure(message, *place)
         if (fields := tool_events.label_fields(message, dialect.pick)) is None:
             return None
+        source = read_source(message) if command else tool_events.source_of(message)
         try:
-            draft = dialect.draft(fields, record, *place)
+            draft = dialect.draft(fields, source, *place)
         except _NoNeutralLabel:
             return None
-        if command == Command.RESTORE:
+        if command == Command.RESTORE:  # its time was checked when it was first learned
             return read_restored(draft, message)
-        source = read_source(message) if command else tool_events.source_of(message)
-        return draft._replace(source=source or Source.DIRECT)
+        # A time after the record's own is most often a local time without its zone.
+        return draft._replace(labeled_at=draft.sent_at) if draft.labeled_at > draft.sent_at > 0 else draft
 
     def place(self, record: Record) -> tuple[int, int, int]:
         """Returns a record's partition, offset and time, as the label log has them."""
-        return self.partition_number(record.topic, record.partition), record.offset, _sent_at(record)
+        sent_at = clock.to_milliseconds(max(record.timestamp or 0, 0))
+        return self.partition_number(record.topic, record.partition), record.offset, sent_at
 
     def partition_number(self, topic: str, partition: int) -> int:
         """Returns a partition's number in the label log, where those of the source topic count down from -1."""
@@ -115,7 +117,7 @@ class _Dialect:
         found = ((name, get_path(message, path, MISSING)) for name, path in self._paths.items())
         return {name: value for name, value in found if value is not MISSING}
 
-    def draft(self, fields: dict[str, Any], record: Record, partition: int, offset: int, sent_at: int) -> LabelRecord:
+    def draft(self, fields: dict[str, Any], source: Source, partition: int, offset: int, sent_at: int) -> LabelRecord:
         if "label" not in fields:
             raise Refused(Reason.MISSING_LABEL, f"there is no label at {self._feedback.label}")
         label = None if fields["label"] is None else self._label(fields["label"])
@@ -126,11 +128,12 @@ class _Dialect:
             labeler=labeler_name(fields.get("labeler")),
             label=label,
             text=text if label else None,
-            labeled_at=_labeled_at(fields.get("labeled_at"), record),
+            labeled_at=_labeled_at(fields.get("labeled_at"), sent_at),
             partition=partition,
             offset=offset,
             sent_at=sent_at,
             audit=_audit(fields.get("audit")),
+            source=source,
         )
 
     def _review_id(self, given: Any, text: str | None) -> str:
@@ -185,20 +188,11 @@ def labeler_name(given: Any) -> str:
     return str(given)
 
 
-def _sent_at(record: Record) -> int:
-    return clock.to_milliseconds(max(record.timestamp or 0, 0))
-
-
-def _labeled_at(given: Any, record: Record) -> int:
-    """Returns the label's time, which cannot be later than its record's.
-
-    A later one is most often a local time without its zone. A restored label's time has been checked before.
-    """
+def _labeled_at(given: Any, sent_at: int) -> int:
     try:
-        labeled_at = _sent_at(record) if given is None else max(clock.parse_time(given), 0)
+        return sent_at if given is None else max(clock.parse_time(given), 0)
     except ValueError:
         raise Refused(Reason.INVALID_FIELD, "labeled_at is neither ISO 8601 nor a count since 1970") from None
-    return labeled_at if command_of(record) == Command.RESTORE else min(labeled_at, _sent_at(record) or labeled_at)
 
 
 def _audit(given: Any) -> bool:
