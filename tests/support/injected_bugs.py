@@ -35,11 +35,11 @@ def has_no_fencing():
     def open_own_producer(kafka, _, **options):
         return open_transactional_producer(kafka, uuid.uuid4().hex, **options)
 
-    def commit_apart(producer, sent, offsets, member):
+    def commit_apart(producer, sent, *rest):
         acks = wait_for_acks(sent)
         producer.commit_transaction()
         producer.begin_transaction()
-        commit_transaction(producer, [], offsets, member)
+        commit_transaction(producer, [], *rest)
         return acks
 
     loop.open_transactional_producer, processor.commit_transaction = open_own_producer, commit_apart

@@ -7,6 +7,7 @@ from kafka import KafkaConsumer, TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.kafka.clients import REQUEST_SECONDS
+from sentally.kafka.patches import epoch_end, leader_epochs, seek
 from sentally.kafka.positions import poll, positions
 from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
@@ -94,8 +95,11 @@ class FeedbackBuffer:
         for partition in partitions:
             stored = consumer.committed(partition, metadata=True, timeout_ms=REQUEST_SECONDS * 1000)
             done, read = self.committed[partition] = Progress.of(stored) if stored else Progress(0, 0)
+            epoch = stored.leader_epoch if stored else None
+            if read > done and epoch is not None and epoch >= 0:  # a truncation may have replaced what was read
+                read = min(read, epoch_end(consumer, partition, epoch, REQUEST_SECONDS))
             self.lanes[partition] = Lane(done if stored else starts[partition], read if read <= ends[partition] else 0)
-            consumer.seek(partition, self.lanes[partition].position)
+            seek(consumer, partition, self.lanes[partition].position, epoch)
 
     @property
     def has_unread(self) -> bool:
@@ -129,6 +133,10 @@ class FeedbackBuffer:
     def progress(self) -> dict[TopicPartition, Progress]:
         """Returns where to resume if this learner stopped now."""
         return {partition: lane.progress for partition, lane in self.lanes.items()}
+
+    def leader_epochs(self) -> dict[TopicPartition, int]:
+        """Returns the epochs to commit with the offsets, by which the next learner notices a truncation."""
+        return leader_epochs(self._consumer)
 
     def _parse(self, record: ConsumerRecord) -> Message:
         try:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 
 from kafka import KafkaConsumer
-from kafka.errors import KafkaTimeoutError, NoOffsetForPartitionError, OffsetOutOfRangeError
+from kafka.errors import KafkaTimeoutError, LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
 from kafka.structs import MemberState
 
 from sentally import metrics
@@ -55,12 +55,12 @@ class Learner(Loop):
         topics = self._settings.topics
         options = {"partition_assignment_strategy": [SingleOwnerAssignor()], "max_partition_fetch_bytes": 4 << 20}
         with open_consumer(self._settings.kafka, group_id=topics.learner_group, **options) as consumer:
-            self._subscribe(consumer)
+            subscribe(consumer, *self._settings.feedback_topics)
             while self.running() and self._follower.replica:  # without one, it leaves the group to the others
                 if consumer.assignment() and consumer.group_metadata().state == MemberState.STABLE:
                     self._run_as_learner(consumer)
                 else:
-                    with suppress(NoOffsetForPartitionError, OffsetOutOfRangeError):
+                    with suppress(NoOffsetForPartitionError, OffsetOutOfRangeError, LogTruncationError):
                         consumer.poll(int(POLL_SECONDS * 1000))  # only to join: reading starts over after fencing
 
     def _run_as_learner(self, consumer: KafkaConsumer) -> None:
@@ -102,15 +102,6 @@ class Learner(Loop):
         while time.monotonic() < next_step_at and lookup.advance_index():
             pass
         self.stopping.wait(next_step_at - time.monotonic())
-
-    def _subscribe(self, consumer: KafkaConsumer) -> None:
-        """Subscribes to the feedback. Raises BadTopic or NoPermission if a source topic cannot be read."""
-        settings = self._settings
-        if source := settings.feedback.source_topic:
-            with open_cluster(settings.kafka) as cluster:
-                cluster.require(source, "READ")
-        subscribe(consumer, settings.topics.feedback)
-        consumer.subscribe(settings.feedback_topics, listener=consumer._subscription.rebalance_listener)  # type: ignore[attr-defined]
 
     def _await(self, condition: Callable[[Replica], bool]) -> Replica:
         """Waits for the follower. Raises KafkaTimeoutError if that is stuck, so that another replica takes over."""

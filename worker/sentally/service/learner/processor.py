@@ -8,7 +8,7 @@ from kafka.errors import KafkaError
 
 from sentally import metrics
 from sentally.kafka.clients import MAX_VALUE_BYTES, REQUEST_SECONDS, call_with_timeout
-from sentally.kafka.transactions import commit_transaction, send_all
+from sentally.kafka.transactions import Offsets, commit_transaction, send_all
 from sentally.labellog.records import LabelRecord, Outcome, ReservedRecord
 from sentally.labellog.replica import Replica
 from sentally.messages.dead_letters import Reason, Refused
@@ -98,7 +98,9 @@ class FeedbackProcessor:
             self._producer.begin_transaction()
             sent = send_all(self._producer, self._topics.dead_letters, letters)
             sent += send_all(self._producer, self._topics.labels, entries, partition=0)
-            acks = commit_transaction(self._producer, sent, self._offsets_to_commit(progress), self._member)
+            epochs = self._buffer.leader_epochs()
+            offsets = self._offsets_to_commit(progress, epochs)
+            acks = commit_transaction(self._producer, sent, offsets, self._member, epochs)
         except KafkaError:
             self._limit.observe_failure()
             raise
@@ -107,9 +109,14 @@ class FeedbackProcessor:
         if records:
             self.version = acks[-1].offset + 1
 
-    def _offsets_to_commit(self, progress: dict[TopicPartition, Progress]) -> dict[TopicPartition, int]:
+    def _offsets_to_commit(self, progress: dict[TopicPartition, Progress], epochs: Offsets) -> Offsets:
         """Adds the offsets that carry metadata to the open transaction, and returns the others."""
-        if marked := {it: OffsetAndMetadata(at.done, at.metadata, -1) for it, at in progress.items() if at.metadata}:
+        marked = {
+            partition: OffsetAndMetadata(at.done, at.metadata, epochs.get(partition, -1))
+            for partition, at in progress.items()
+            if at.metadata
+        }
+        if marked:
             call_with_timeout(REQUEST_SECONDS, lambda: self._producer.send_offsets_to_transaction(marked, self._member))
         return {partition: at.done for partition, at in progress.items() if partition not in marked}
 
