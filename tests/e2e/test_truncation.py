@@ -67,7 +67,7 @@ def test_after_reviews_are_truncated_a_scorer_goes_on_where_the_new_ones_begin(o
             assert "has lost its records from offset 20 on" in system.workers[0].log()
 
 
-@pytest.mark.parametrize("loss", ["power failure", "restored backup"])
+@pytest.mark.parametrize("loss", ["restored backup", pytest.param("power failure", marks=pytest.mark.long)])
 def test_a_replica_refuses_a_label_log_that_was_cut_and_has_grown_past_it(own_broker, tmp_path, loss):
     """A backup takes the leader epochs back too, so that only the checksums tell."""
     data, backup = own_broker.data_dir / "data", tmp_path / "backup"

@@ -124,7 +124,8 @@ def seek(consumer: Any, partition: TopicPartition, offset: int, leader_epoch: in
 
 def leader_epochs(consumer: Any) -> dict[TopicPartition, int]:
     """Returns the leader epoch of the last batch that was read from each partition, or -1."""
-    states = dict(consumer._subscription.assignment)
+    with consumer._subscription._lock:  # a rebalance changes them on the network thread
+        states = dict(consumer._subscription.assignment)
     return {partition: position.leader_epoch for partition, state in states.items() if (position := state.position)}
 
 
