@@ -6,6 +6,7 @@ Importing this package is cheap: numpy and numba are loaded only when a name tha
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from sentally_model.aspects.definitions import Aspects
 from sentally_model.errors import ModelError
 from sentally_model.labels import fold_label
 from sentally_model.recipe import Recipe
@@ -14,11 +15,14 @@ if TYPE_CHECKING:
     from sentally_model.explain.phrases import Explanation, Phrase
     from sentally_model.explain.words import Word
     from sentally_model.model import Model
-    from sentally_model.results import Lessons, Prediction, Predictions
+    from sentally_model.results import AspectPrediction, Lessons, Prediction, Predictions
     from sentally_model.scoring.constants import Constants
+    from sentally_model.scoring.summary import StreamSummary
     from sentally_model.text.texts import Texts
 
 __all__ = [
+    "AspectPrediction",
+    "Aspects",
     "Constants",
     "Explanation",
     "Lessons",
@@ -28,12 +32,14 @@ __all__ = [
     "Prediction",
     "Predictions",
     "Recipe",
+    "StreamSummary",
     "Texts",
     "Word",
     "fold_label",
 ]
 
 _HOMES = {
+    "AspectPrediction": "results",
     "Constants": "scoring.constants",
     "Explanation": "explain.phrases",
     "Lessons": "results",
@@ -41,6 +47,7 @@ _HOMES = {
     "Phrase": "explain.phrases",
     "Prediction": "results",
     "Predictions": "results",
+    "StreamSummary": "scoring.summary",
     "Texts": "text.texts",
     "Word": "explain.words",
 }

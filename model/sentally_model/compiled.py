@@ -13,6 +13,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from zipfile import BadZipFile
 
 import numba
 import numpy as np
@@ -21,10 +22,13 @@ from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from sentally_model.storage.atomic import atomic_write
+
 Array = NDArray[Any]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 u64: Callable[[Any], Any] = np.uint64
+u8: Callable[[Any], Any] = np.uint8
 u32: Callable[[Any], Any] = np.uint32
 i64: Callable[[Any], Any] = np.int64
 i32: Callable[[Any], Any] = np.int32
@@ -59,6 +63,28 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def entry_point(function: Function, arguments: tuple[Any, ...]) -> Function:
+    """Returns a kernel that skips numba's slow check of types. It must only get arguments of the types of these."""
+    return cast(Function, function.compile(tuple(map(numba.typeof, arguments))))  # type: ignore[attr-defined]
+
+
+def cached_arrays(make: Callable[[], list[Array]], version: int) -> list[Array]:
+    """Returns what `make` returns, from a file beside the compiled loops once it has been made.
+
+    It is made again when `version`, or the source that `make` depends on, changes.
+    """
+    try:
+        path = Path(_QuickCache(make).cache_path, f"{make.__name__}_{_checksum(make.__module__):08x}{version:08x}.npz")
+    except RuntimeError:  # there is no place for a cache
+        return make()
+    with suppress(OSError, EOFError, ValueError, BadZipFile), np.load(path) as stored:
+        return list(stored.values())
+    arrays = make()
+    with suppress(OSError), atomic_write(path) as file:
+        np.savez(file, *arrays)
+    return arrays
+
+
 def _checksum(module: str) -> int:
     """Returns a checksum of a module's source and of all that it imports, directly or not, from the project."""
     modules = [module]
@@ -80,6 +106,11 @@ def _read_module(module: str) -> tuple[bytes, list[str]]:
 def step(function: Function) -> Function:
     """A part of a kernel, inlined there. Python cannot call it."""
     return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def rare_step(function: Function) -> Function:
+    """A part of a kernel that seldom runs. It is not forced inline, which keeps the hot loop small."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:

@@ -1,4 +1,4 @@
-"""Conditions that the model's user has to mend. Their messages name the cause and hold no review text."""
+"""Conditions that the model's user has to fix. Their messages name the cause and hold no review text."""
 
 
 class ModelError(Exception):

@@ -1,44 +1,52 @@
 """The model, and all that can be done with it."""
 
+import io
 import os
-import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sentally_model.adaptation.adapter import StreamAdapter
+from sentally_model.aspects.definitions import Aspects
+from sentally_model.aspects.sentiment import predict_aspects
 from sentally_model.compiled import Array
-from sentally_model.errors import BadConstants, BadExamples, NotLearned, UnknownWord
-from sentally_model.explain.phrases import Explanation, weightiest_phrases
-from sentally_model.explain.words import Word, look_up_word, most_telling
-from sentally_model.labels import fold_label
+from sentally_model.errors import BadExamples, BadModelFile
+from sentally_model.explain.phrases import Explanation, explain
+from sentally_model.explain.words import Word, look_up_word, most_informative
+from sentally_model.hyperparameters import DEFAULTS, Hyperparameters
+from sentally_model.labels import label_indexes
 from sentally_model.recipe import Recipe
 from sentally_model.results import Lessons, Predictions
-from sentally_model.scoring import calibration
-from sentally_model.scoring.constants import Constants, Curve
+from sentally_model.scoring.calibration import fit_calibration
+from sentally_model.scoring.classifier import Classifier
+from sentally_model.scoring.constants import Constants
 from sentally_model.scoring.counts import Counts
-from sentally_model.scoring.default import Evidence
-from sentally_model.scoring.history import History, keys_of
-from sentally_model.scoring.preset import Method
-from sentally_model.scoring.textbook import Textbook
-from sentally_model.storage import model_file
-from sentally_model.text.features import Block, Featurizer
+from sentally_model.scoring.summary import StreamSummary
+from sentally_model.storage.atomic import atomic_write
+from sentally_model.storage.model_file import from_sections, to_sections
+from sentally_model.storage.sections import read_sections, write_sections
 from sentally_model.text.spellings import Spellings
-from sentally_model.text.texts import AnyTexts, Texts, batch
+from sentally_model.text.texts import AnyTexts, Texts, batch, block_of, shuffled
+from sentally_model.text.word_lists import vocabulary_of
+from sentally_model.training import online
+from sentally_model.training.batch import BatchTrainer
+from sentally_model.training.history import History
 
-_SHARE_WORTH_SETTLING = 0.002
+_ADAPTED_AT_ONCE = 2000
 
 
 class Model:
     """A sentiment model that learns in one pass and unlearns exactly. With no labels, it answers from its lexicon.
 
     >>> model = Model()
-    >>> model.predict(["No complaints.", "Not good at all"]).labels
-    ['positive', 'negative']
+    >>> model.predict(["No complaints.", "Gefällt mir nicht", "zonked again"]).labels
+    ['positive', 'negative', None]
     >>> model.learn(["it zonked out", "still purring"], ["negative", "positive"])
     >>> model.predict(["zonked again"])[0].label
     'negative'
@@ -48,227 +56,192 @@ class Model:
     """
 
     def __init__(
-        self, recipe: Recipe | None = None, *, labels: Sequence[str] | None = None, spellings: bool = True
+        self,
+        recipe: Recipe | None = None,
+        *,
+        labels: Sequence[str] | None = None,
+        spellings: bool = True,
+        hyperparameters: Hyperparameters = DEFAULTS,
     ) -> None:
         recipe = recipe or Recipe()
         if labels is not None:
             recipe = replace(recipe, labels=labels)  # type: ignore[arg-type]
         kept = Spellings.with_room() if spellings else None
-        self._start(recipe, Counts.of(recipe), History(len(recipe.labels)), kept)
-        self._constants = Constants(*self._method.measure(), fitted=Curve.neutral(len(recipe.labels)))
+        classifier = Classifier(recipe, vocabulary_of(recipe), Counts.of(recipe), kept, hyperparameters)
+        classifier.refresh()
+        self._assemble(classifier, History(len(recipe.labels)))
 
-    def _start(self, recipe: Recipe, counts: Counts, history: History, spellings: Spellings | None) -> None:
-        self.recipe = recipe
-        self._counts, self._history, self._spellings = counts, history, spellings
-        self._featurizer = Featurizer(recipe)
-        self._method: Method = (Evidence if recipe.preset == "default" else Textbook)(recipe, counts)
-        self._unsettled = 0  # examples learned or unlearned since the constants were refreshed and calibrated
-        self._owes_settling = False
-        self._is_fair_sample = False
-        self._settling = threading.Lock()
+    def _assemble(self, classifier: Classifier, history: History) -> Self:
+        self.recipe, self.classifier, self._trainer = classifier.recipe, classifier, BatchTrainer(classifier, history)
+        return self
 
     # Reading
 
-    def predict(self, texts: AnyTexts) -> Predictions:
-        texts, constants = batch(texts), self.constants
-        scores, cut = np.empty((len(texts), self._counts.labels)), np.empty(len(texts), np.bool_)
-        words, known = np.empty((2, len(texts)), np.int32)
-
-        def score(block: Block) -> None:
-            rows = block.rows
-            self._method.score(block.features, constants.balance, scores[rows], words[rows], known[rows])
-            cut[rows] = block.texts.cut
-
-        self._featurizer.visit_blocks(texts, score)
-        probabilities = calibration.probabilities(scores, constants)
-        return Predictions(self.recipe.labels, probabilities, scores, probabilities.argmax(axis=1), words, known, cut)
+    def predict(self, texts: AnyTexts, aspects: Aspects | None = None) -> Predictions:
+        """Scores the texts, and with `aspects` also what each says about those. A missing text gets no label."""
+        texts = batch(texts, may_be_missing=True)
+        return predict_aspects(self.classifier, texts, aspects) if aspects else self.classifier.predict(texts)
 
     def explain(self, texts: AnyTexts, top: int = 3) -> list[Explanation]:
-        """For each text, up to `top` of its phrases that speak for the predicted label, and as many against."""
-        texts, constants = batch(texts), self.constants
-        ranks = np.argsort(-self.predict(texts).probabilities, axis=1, kind="stable")
-        explanations = []
-        for block, sheet in self._featurizer.traced_blocks(texts):
-            parts = self._method.contributions(block.features, constants.balance) * constants.curve.slope
-            rivals = np.repeat(ranks[block.rows, :2], np.diff(block.features.bounds), axis=0)
-            weights = np.subtract(*np.take_along_axis(parts, rivals, axis=1).T)
-            phrases = weightiest_phrases(block, sheet, weights, top)
-            for best, sides in zip(ranks[block.rows, 0], phrases, strict=True):
-                explanations.append(Explanation(self.recipe.labels[best], *sides))
-        return explanations
+        """Returns for each text up to `top` of its phrases that speak for the predicted label, and as many against."""
+        return explain(self.classifier, batch(texts, may_be_missing=True), top)
 
     def words(self, top: int = 10) -> dict[str, list[Word]]:
-        """The most telling words of each label."""
-        if self._spellings is None:
-            raise UnknownWord("this model keeps no spellings, so it can only tell about words that you name")
-        return most_telling(self._method, self._spellings, top)
+        """Returns the most informative words of each label, without stop words."""
+        return most_informative(self.classifier, top)
 
     def word(self, word: str) -> Word:
-        """P(word), P(word | label) and P(label | word). Also takes "NOT_good", and a pair if pairs are counted."""
-        return look_up_word(self._method, self._featurizer, word)
+        """Returns P(word), P(word | label) and P(label | word). Also takes "NOT_good", and a pair if pairs count."""
+        return look_up_word(self.classifier, word)
 
     @property
     def label_counts(self) -> dict[str, int]:
-        return dict(zip(self.recipe.labels, self._counts.by_label.tolist(), strict=True))
+        return dict(zip(self.recipe.labels, self.classifier.counts.by_label.tolist(), strict=True))
 
     def fingerprint(self) -> str:
-        """A checksum of the counts."""
-        return self._counts.fingerprint()
+        """Returns a checksum of the label counts. Adapting does not change it."""
+        return self.classifier.counts.fingerprint()
 
-    # Learning, for the library's user
+    # Learning from a set of examples
 
-    def learn(self, texts: AnyTexts, labels: Sequence[str], *, fair_sample: bool = False) -> None:
+    def learn(self, texts: AnyTexts, labels: Sequence[str], *, fair_sample: bool = True) -> None:
         """Learns the examples in a mixed order, the same every time, and calibrates the model on them.
 
-        With `fair_sample`, each label is taken to be as common in the world as among the examples, however uneven.
+        Each label is taken to be as common in the world as among the examples, unless `fair_sample` is False.
         """
-        texts, indexes = self._pair(texts, labels)
-        order = np.random.RandomState(0).permutation(len(texts))
-        texts = texts.take(order) if isinstance(texts, Texts) else list(map(texts.__getitem__, order.tolist()))
-        indexes = indexes[order]
-        for block in self._featurizer.blocks(texts, self._spellings):
-            taught = indexes[block.rows]
-            scores, missed = np.zeros((len(taught), self._counts.labels)), np.zeros(len(taught), np.bool_)
-            if isinstance(self._method, Textbook):  # which has no use for scores, and is far quicker without
-                self._method.change(block.features, taught, missed, +1)
-            else:
-                self._teach_block(block, taught, scores, missed)
-            self._history.append(keys_of(block.features, taught), taught, missed, scores)
-        self._is_fair_sample = fair_sample
-        self._unsettle(len(texts))
+        self.learn_batches([(texts, labels)], fair_sample=fair_sample)
+
+    def learn_batches(self, batches: Iterable[tuple[AnyTexts, Sequence[str]]], *, fair_sample: bool = True) -> None:
+        """Learns more examples than fit in memory, and calibrates once. The batches should be well mixed."""
+        self._trainer.learn((self._examples(*each) for each in batches), fair_sample)
 
     def unlearn(self, texts: AnyTexts, labels: Sequence[str]) -> None:
         """Takes back examples given to `learn`. If one of them was not, raises NotLearned and changes nothing."""
-        texts, indexes = self._pair(texts, labels)
-        keys = np.empty(len(texts), np.uint64)
-        for block in self._featurizer.blocks(texts):
-            keys[block.rows] = keys_of(block.features, indexes[block.rows])
-        positions = self._history.find(keys)
-        self._change(texts, indexes, self._history.records["missed"][positions], -1)
-        self._history.forget(positions)
-        self._unsettle(len(texts))
+        self._trainer.unlearn(*self._examples(texts, labels))
 
-    # Learning, for replicas that have to agree
+    # Learning from feedback, for replicas that have to agree
 
     def teach(self, texts: AnyTexts, labels: Sequence[str]) -> Lessons:
         """Tests and then learns one example after another. Refreshes the constants as the labels grow."""
-        texts, indexes = self._pair(texts, labels)
-        self._settle()
-        scores, probabilities = np.empty((2, len(texts), self._counts.labels))
-        missed = np.zeros(len(texts), np.bool_)
-        for block in self._featurizer.blocks(texts, self._spellings):
-            rows = block.rows
-            self._teach_block(block, indexes[rows], scores[rows], missed[rows], probabilities[rows])
-        return Lessons(probabilities.argmax(axis=1), probabilities, scores, missed)
+        return online.teach(self.classifier, *self._examples(texts, labels))
 
     def add(self, texts: AnyTexts, labels: Sequence[str], missed: ArrayLike) -> None:
         """Counts examples that some model was taught, with the miss flags from its `Lessons`. Constants stay."""
-        self._settle()
-        self._change(*self._pair(texts, labels), np.array(missed, np.bool_), +1)
+        online.change(self.classifier, *self._examples(texts, labels), np.array(missed, np.bool_), +1)
 
     def remove(self, texts: AnyTexts, labels: Sequence[str], missed: ArrayLike) -> None:
         """Undoes `add` or `teach`. If a count would fall below zero, raises NotLearned and changes nothing."""
-        self._settle()
-        self._change(*self._pair(texts, labels), np.array(missed, np.bool_), -1)
+        online.change(self.classifier, *self._examples(texts, labels), np.array(missed, np.bool_), -1)
 
     @property
     def constants(self) -> Constants:
-        self._settle()
-        return self._constants
+        return self.classifier.constants
 
     @constants.setter
     def constants(self, constants: Constants) -> None:
-        if not constants.fits(self.recipe):
-            raise BadConstants("these constants belong to a model with other labels or another preset")
-        self._constants, self._owes_settling = constants, False
+        self.classifier.constants = constants
 
     def refresh(self) -> None:
         """Brings the constants up to date with the counts. What `calibrate` found is kept."""
-        self._constants = Constants(*self._method.measure(), fitted=self._constants.fitted)
+        self.classifier.refresh()
 
     def calibrate(self, scores: ArrayLike, labels: Sequence[str]) -> None:
         """Fits the probabilities to a fair sample, scored before it was learned. An empty one restores the default."""
-        rows = np.array(scores, np.float64).reshape(-1, self._counts.labels)
+        rows = np.array(scores, np.float64).reshape(-1, len(self.recipe.labels))
         if len(rows) != len(labels) or not np.isfinite(rows).all():
             raise BadExamples("calibration needs one row of finite scores for each label")
-        self._constants = calibration.calibrated(self.constants, rows, self._indexes(labels), np.ones(len(rows)))
+        prior_examples = self.classifier.hyper.prior_examples
+        fitted = fit_calibration(self.constants.shipped, rows, self._indexes(labels), prior_examples)
+        self.constants = replace(self.constants, fitted=fitted)
+
+    # Learning from unlabelled reviews
+
+    def adapt(self, texts: AnyTexts, ratings: Sequence[str | None] | None = None) -> None:
+        """Learns the class mix and self-trained weights from reviews like those that it is going to score.
+
+        That replaces what an earlier call found, and leaves the label counts alone. `ratings` has a label, or None,
+        for each text, and stands in for the model's own guess. Fewer than 50 usable reviews change nothing.
+        """
+        texts, order = shuffled(batch(texts, may_be_missing=True))
+        if ratings is not None:
+            if len(ratings) != len(texts):
+                raise BadExamples(f"every text needs one rating, or None: there are {len(texts)} texts")
+            ratings = list(map(list(ratings).__getitem__, order.tolist()))
+        parts = [slice(first, first + _ADAPTED_AT_ONCE) for first in range(0, len(texts), _ADAPTED_AT_ONCE)]
+        self.adapt_batches((block_of(texts, rows), ratings and ratings[rows]) for rows in parts)
+
+    def adapt_batches(self, batches: Iterable[tuple[AnyTexts, Sequence[str | None] | None]]) -> None:
+        """Adapts to more reviews than fit in memory. It reads only until its sample is full, so mix the batches."""
+        if not self.recipe.can_adapt:
+            return
+        adapter = StreamAdapter(lambda: nullcontext(self.classifier), follows_changes=False)
+        for texts, ratings in batches:
+            adapter.add(batch(texts, may_be_missing=True), ratings)
+            if adapter.sample.added > len(adapter.sample):
+                break
+        self.refresh()  # a stale midpoint would pass for a class mix
+        if weights := adapter.fit_weights():
+            self.summary = StreamSummary(weights)
+            self.summary = StreamSummary(weights, adapter.estimate_mix() or {})
+
+    @property
+    def summary(self) -> StreamSummary:
+        """What the model has learned from unlabelled reviews. Setting `StreamSummary()` takes it all back."""
+        return self.classifier.summary
+
+    @summary.setter
+    def summary(self, summary: StreamSummary) -> None:
+        self.classifier.summary = summary
 
     # Keeping
 
     def copy(self) -> Self:
-        constants = self.constants
-        parts = deepcopy((self._counts, self._history, self._spellings))
-        return self._of(model_file.State(self.recipe, constants, *parts))
+        old = self.classifier
+        new = Classifier(old.recipe, old.vocabulary, old.counts.copy(), deepcopy(old.spellings), old.hyper)
+        new.constants, new.summary = old.constants, old.summary
+        return object.__new__(type(self))._assemble(new, deepcopy(self._trainer.history))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces the file atomically, and returns once it is on disk. Raises BadModelFile if it cannot."""
-        state = model_file.State(self.recipe, self.constants, self._counts, self._history, self._spellings)
-        model_file.save(state, Path(path))
+        try:
+            with atomic_write(path) as file:
+                write_sections(file, to_sections(self.classifier, self._trainer.history))
+        except OSError as error:
+            raise BadModelFile(f"cannot write the model to {path}: {error.strerror}") from error
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Raises BadModelFile, or NewerModelFile, with the reason."""
-        return cls._of(model_file.load(Path(path)))
+        """Reads a file of this release or an earlier one. Raises BadModelFile, or NewerModelFile, with the reason."""
+        try:
+            with Path(path).open("rb") as file:
+                return object.__new__(cls)._read(file, str(path))
+        except OSError as error:
+            raise BadModelFile(f"cannot read the model {path}: {error.strerror}") from error
 
-    @classmethod
-    def _of(cls, state: model_file.State) -> Self:
-        model = object.__new__(cls)
-        model._start(state.recipe, state.counts, state.history, state.spellings)
-        model._constants = state.constants
-        return model
+    def __getstate__(self) -> bytes:
+        """A pickle holds the model's own file format, so it opens in later releases too."""
+        write_sections(file := io.BytesIO(), to_sections(self.classifier, self._trainer.history))
+        return file.getvalue()
 
-    def _pair(self, texts: AnyTexts, labels: Sequence[str]) -> tuple[list[str] | Texts, Array]:
+    def __setstate__(self, state: bytes) -> None:
+        self._read(io.BytesIO(state), "the pickled model")
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self.copy()
+
+    def _read(self, file: BinaryIO, name: str) -> Self:
+        version, sections = read_sections(file, name)
+        try:
+            return self._assemble(*from_sections(version, sections))
+        except (ValueError, TypeError, LookupError, AttributeError, OverflowError, StopIteration) as error:
+            raise BadModelFile(f"{name} is damaged: {error!r}") from error
+
+    def _examples(self, texts: AnyTexts, labels: Sequence[str]) -> tuple[list[str] | Texts, Array]:
         """Checks all the examples, before any of them changes the model."""
         texts = batch(texts)
         if len(texts) != len(labels) or isinstance(labels, str):
             raise BadExamples(f"every text needs one label, in a list: there are {len(texts)} texts")
-        if not isinstance(texts, Texts) and not all(issubclass(kind, str) for kind in set(map(type, texts))):
-            raise BadExamples("every text must be a string")
         return texts, self._indexes(labels)
 
     def _indexes(self, labels: Sequence[str]) -> Array:
-        names, index = self.recipe.labels, {}
-        for raw in set(labels):
-            if not isinstance(raw, str) or (name := fold_label(raw, names)) is None:
-                raise BadExamples(f"{raw!r:.60} is not one of the model's labels, {list(names)}")
-            index[raw] = names.index(name)
-        return np.fromiter(map(index.__getitem__, labels), np.int64, len(labels))
-
-    def _teach_block(
-        self, block: Block, labels: Array, scores: Array, missed: Array, probabilities: Array | None = None
-    ) -> None:
-        done = 0
-        while done < len(labels):
-            rest, before = block.features.of(done, len(labels)), self._constants
-            taught, self._constants = self._method.teach(rest, labels[done:], before, scores[done:], missed[done:])
-            if probabilities is not None:
-                probabilities[done : done + taught] = calibration.probabilities(scores[done : done + taught], before)
-            done += taught
-
-    def _change(self, texts: list[str] | Texts, labels: Array, missed: Array, amount: int) -> None:
-        if missed.shape != labels.shape:
-            raise BadExamples("every text needs one miss flag")
-
-        def count(amount: int, spellings: Spellings | None = None) -> bool:
-            blocks = self._featurizer.blocks(texts, spellings)
-            sound = [self._method.change(it.features, labels[it.rows], missed[it.rows], amount) for it in blocks]
-            return all(sound)
-
-        if not count(amount, self._spellings if amount > 0 else None):
-            count(-amount)
-            raise NotLearned("the model does not hold all of these examples, with these labels and miss flags")
-
-    def _unsettle(self, examples: int) -> None:
-        self._unsettled += examples
-        is_worth_it = self._unsettled > _SHARE_WORTH_SETTLING * self._counts.by_label.sum()
-        self._owes_settling |= bool(is_worth_it) and isinstance(self._method, Evidence)
-
-    def _settle(self) -> None:
-        """Does what `learn` and `unlearn` put off, so that many calls in a row pay for it once."""
-        with self._settling:
-            if self._owes_settling:
-                self.refresh()
-                scores, labels = self._history.recent()
-                weights = np.ones(len(labels)) if self._is_fair_sample else calibration.tempered(labels)
-                self._constants = calibration.calibrated(self._constants, scores, labels, weights)
-                self._unsettled, self._owes_settling = 0, False
+        return np.array(label_indexes(labels, self.recipe.labels), np.int64)

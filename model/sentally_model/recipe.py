@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import zlib
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,16 +11,16 @@ from typing import Any, Literal, Self, get_args
 
 from sentally_model.errors import BadRecipe
 from sentally_model.labels import canonical, usual_polarity
+from sentally_model.text.languages import language_files
 
 Preset = Literal["default", "multinomial", "binary", "bernoulli", "presence"]
 Negation = Literal["off", "window", "punctuation"]
 
-METHOD_VERSION = 1
-"""Raise it with any change to the tokenizer, the features or the formulas: stored counts are then void."""
+METHOD_VERSION = 2
+"""Raise it with any change to the features or the formulas, so that workers rebuild their models from the label log."""
 
 MAX_LABELS = 32
 MAX_WORD_LIST_BYTES = 16 * 1024 * 1024
-BUILT_IN_LISTS = Path(__file__).with_name("text") / "word_lists"
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Recipe:
     """Words to leave out: "off", "builtin", or the path of a file with one on each line."""
     min_count: int | None = None
     """Features counted fewer times than this are treated as unseen."""
+    adapt: bool = True
+    """Whether a worker learns the class mix and self-trained weights from the reviews. Only the default preset does."""
 
     def __post_init__(self) -> None:
         _require(not isinstance(self.labels, str), "labels must be a list of names")
@@ -75,7 +78,7 @@ class Recipe:
         self._check_options()
 
     def __hash__(self) -> int:
-        return hash((self.labels, self.preset, self.polarities, self.options))
+        return hash((self.labels, self.preset, self.polarities, self.options, self.adapt))
 
     @cached_property
     def options(self) -> Options:
@@ -88,19 +91,31 @@ class Recipe:
         return tuple((self.polarity or {}).get(label, usual_polarity(label)) for label in self.labels)
 
     @cached_property
+    def sides(self) -> tuple[int, ...]:
+        """The polarities, except that two labels are each other's opposites whatever their names."""
+        if len(self.labels) == 2:
+            return (1, -1) if self.polarities[0] > self.polarities[1] else (-1, 1)
+        return self.polarities
+
+    @property
+    def can_adapt(self) -> bool:
+        """Whether adapting has any effect. It takes the default preset, and labels on both sides."""
+        return self.preset == "default" and {-1, 1} <= set(self.sides)
+
+    @cached_property
     def word_lists(self) -> dict[str, str]:
         """The text of the user's own lexicon and stop words, by setting. Each file is read once."""
         paths = {"lexicon": self.options.lexicon, "stop_words": self.options.stop_words}
         return {name: _read_word_list(name, path) for name, path in paths.items() if path not in ("off", "builtin")}
 
     def fingerprint(self) -> str:
-        """A checksum of all that decides counts and scores. Word lists count by their contents, not their paths."""
+        """Returns a checksum of all that decides counts and scores. Word lists count by contents, not by path."""
         options = asdict(self.options) | {"alpha": float(self.options.alpha)} | self.word_lists
-        parts = [METHOD_VERSION, self.labels, self.preset, self.polarities, options, _built_in_lists()]
+        parts = [METHOD_VERSION, self.labels, self.preset, self.polarities, options, self.adapt, _built_in_lists()]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
     def to_json(self) -> dict[str, Any]:
-        """The settings together with the user's word lists, so that `from_json` needs no other file."""
+        """Returns the settings together with the user's word lists, so that `from_json` needs no other file."""
         return asdict(self) | {"word_lists": self.word_lists}
 
     @classmethod
@@ -146,4 +161,4 @@ def _read_word_list(setting: str, path: str) -> str:
 
 
 def _built_in_lists() -> list[str]:
-    return [path.read_text(encoding="utf-8") for path in sorted(BUILT_IN_LISTS.glob("*.txt"))]
+    return [f"{code} {zlib.crc32(path.read_bytes())}" for code, path in language_files().items()]

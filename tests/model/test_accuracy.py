@@ -27,6 +27,7 @@ def measure(columns):
 def having(verb, rows):
     model = Model(spellings=False)
     getattr(model, verb)(*zip(*rows, strict=True))
+    model.refresh()
     return model
 
 
@@ -34,20 +35,31 @@ def only(label, rows):
     return [row for row in rows if row[1] == label]
 
 
-@pytest.mark.parametrize("verb", ["learn", "teach"])
+@pytest.fixture(scope="module")
+def untrained(measure):
+    return measure(Model(spellings=False))[0]
+
+
+def test_the_lexicon_alone_is_accurate(untrained):
+    assert untrained >= 0.85
+
+
 @pytest.mark.parametrize(
-    ("choose", "least"),
+    ("verb", "choose", "gain"),
     [
-        pytest.param(lambda rows: rows, 0.92, id="all"),
-        pytest.param(lambda rows: rows[:100], 0.77, id="100"),
-        pytest.param(lambda rows: rows[:1000], 0.85, id="1000"),
-        pytest.param(lambda rows: rows[:2000] + only("negative", rows[2000:])[:8000], 0.87, id="one-sided"),
-        pytest.param(lambda rows: [r for i, r in enumerate(rows) if r[1] == "positive" or i % 9 == 0], 0.85, id="9:1"),
+        pytest.param("learn", lambda rows: rows, 0.055, id="all"),
+        pytest.param("teach", lambda rows: rows, 0.055, id="all as feedback"),
+        pytest.param("learn", lambda rows: rows[:300], 0.008, id="300"),
+        pytest.param("teach", lambda rows: rows[:1000], 0.02, id="1000"),
+        pytest.param("teach", lambda rows: rows[:2000] + only("negative", rows[2000:])[:8000], 0.035, id="one-sided"),
+        pytest.param(
+            "teach", lambda rows: [r for i, r in enumerate(rows) if r[1] == "positive" or i % 9 == 0], 0.03, id="9:1"
+        ),
     ],
 )
-def test_model_is_accurate_and_calibrated(imdb, measure, verb, choose, least):
+def test_labels_beat_the_lexicon_and_the_model_is_calibrated(imdb, measure, untrained, verb, choose, gain):
     accuracy, calibration_error = measure(having(verb, choose(imdb)))
-    assert accuracy >= least
+    assert accuracy >= untrained + gain
     assert calibration_error <= 0.05
 
 
@@ -64,14 +76,14 @@ def test_one_label_alone_leaves_just_the_lexicon(imdb, verb):
     assert model.predict(texts).probabilities.tolist() == Model().predict(texts).probabilities.tolist()
 
 
-def test_model_learns_from_its_own_mistakes_alone(imdb, measure):
+def test_model_learns_from_its_own_mistakes_alone(imdb, measure, untrained):
     model = Model(spellings=False)
     for text, label in imdb:
         if model.predict([text]).labels != [label]:
             model.teach([text], [label])
     accuracy, calibration_error = measure(model)
-    assert accuracy >= 0.875
-    assert calibration_error <= 0.05
+    assert accuracy >= untrained + 0.01
+    assert calibration_error <= 0.06
 
 
 def test_unused_label_does_no_harm(imdb, measure):

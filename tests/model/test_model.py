@@ -1,6 +1,7 @@
 """What holds for every preset, with two labels and with more."""
 
 import json
+import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -63,7 +64,7 @@ def test_nothing_depends_on_how_a_batch_is_cut(recipe, examples, monkeypatch):
 
     whole = outcome()
     monkeypatch.setattr("sentally_model.text.texts.BLOCK_BYTES", 700)
-    monkeypatch.setattr("sentally_model.text.features._SHEET_BYTES", 100)
+    monkeypatch.setattr("sentally_model.text.features._BUFFER_BYTES", 100)
     assert outcome() == whole
 
 
@@ -119,6 +120,14 @@ def test_teaching_in_a_batch_equals_predicting_and_teaching_one_by_one(recipe, e
     assert (apart.fingerprint(), apart.constants) == (together.fingerprint(), together.constants)
 
 
+def test_learning_one_text_takes_the_same_steps_as_the_general_path(recipe, examples):
+    quick, general = Model(recipe), Model(recipe)
+    for text, label in zip([*examples[0][:60], "ᚠᚢ ᚦ", "long " * 5000], examples[1], strict=False):
+        quick.learn([text], [label])
+        general.learn(Texts.of([text]), [label])
+    assert pickle.dumps(quick) == pickle.dumps(general)
+
+
 def test_empty_batches_are_fine(recipe):
     model = Model(recipe)
     model.learn([], [])
@@ -135,7 +144,7 @@ def test_table_of_weights_stays_equal_to_the_formulas(labels, reviews):
     changes.append(lambda: model.remove(texts[300:], truths[300:], [True] * 100))
     for change in changes:
         model.predict(texts * 200)
-        assert model._method._table is not None
+        assert model.classifier.preset._table is not None
         change()
         assert answers(model, [*texts, "superb"]) == answers(model.copy(), [*texts, "superb"])
 

@@ -4,11 +4,11 @@ from sentally_model import Model, Recipe
 from sentally_model.errors import UnknownWord
 
 
-def test_most_telling_words_are_readable():
+def test_most_informative_words_are_readable_and_no_stop_words():
     model = Model()
-    model.learn(["ZINGY<br />kettle", "Очень kettle"] * 9 + ["didn't boil, kettle"] * 18, ["pos"] * 18 + ["neg"] * 18)
+    model.learn(["ZINGY<br />kettle", "Чайник kettle"] * 9 + ["didn't boil, kettle"] * 18, ["pos"] * 18 + ["neg"] * 18)
     words = {label: {word.word for word in found} for label, found in model.words().items()}
-    assert words == {"positive": {"zingy", "очень"}, "negative": {"didn't", "NOT_boil"}}
+    assert words == {"positive": {"zingy", "чайник"}, "negative": {"NOT_boil"}}
     assert model.word("NOT_boil") in model.words()["negative"]
 
 
@@ -38,7 +38,7 @@ def test_explanation_quotes_the_phrases_for_and_against():
     text = "Lovely<br />colour, but it STOPPED  WORKING and isn’t very sturdy"
     (explanation,) = Model().explain([text], top=2)
     assert explanation.label == "negative"
-    assert [phrase.text for phrase in explanation.supporting] == ["isn’t very sturdy", "STOPPED WORKING"]
+    assert [phrase.text for phrase in explanation.supporting] == ["STOPPED WORKING", "isn’t very sturdy"]
     assert [phrase.text for phrase in explanation.opposing] == ["Lovely"]
 
 

@@ -7,7 +7,16 @@ from typing import Any
 
 Path = tuple[str | int, ...]
 MISSING: Any = object()
-PREDICTION_KEYS = ("id", "label", "confidence", "probabilities", "uncertain", "model_version", "explanation")
+PREDICTION_KEYS = (
+    "id",
+    "label",
+    "confidence",
+    "probabilities",
+    "uncertain",
+    "language",
+    "model_version",
+    "explanation",
+)
 
 _KEY = r"[^.\[\]]+"
 _INDEX = r"\[(-?\d+)\]"
@@ -50,13 +59,14 @@ def get_path_column(messages: list[Any], path: Path) -> list[Any]:
 def pass_through_names(paths: Sequence[str]) -> dict[str, str]:
     """Returns each pass-through path by its name in a prediction: its last key, or its whole path if that is taken.
 
-    Raises ValueError.
+    A review's own `language` replaces the one that the model identifies. Raises ValueError.
 
     >>> pass_through_names(["payload.product_id", "shop.id"])
     {'product_id': 'payload.product_id', 'shop.id': 'shop.id'}
     """
     last_keys = {path: path.rpartition(".")[2] for path in paths}
-    taken = [*PREDICTION_KEYS, *last_keys.values()]
-    if clashes := set(PREDICTION_KEYS).intersection(paths):
+    reserved = set(PREDICTION_KEYS) - {"language"}
+    taken = [*reserved, *last_keys.values()]
+    if clashes := reserved.intersection(paths):
         raise ValueError(f"{min(clashes)} cannot pass through, as predictions have a key of that name")
     return {key if taken.count(key) == 1 else path: path for path, key in last_keys.items()}

@@ -54,29 +54,46 @@ class Measures:
         self.labels = tuple(labels)
         self.confusion = np.zeros((len(labels), len(labels)), np.int64)
         """A row for each true label, and a column for each predicted one."""
+        self.unlabelled = np.zeros(len(labels), np.int64)
+        """By true label, the examples about which the model had no evidence. They count as wrong."""
         self.mistakes: list[Mistake] = []
         """The most confident ones, worst first."""
         self._places = {label: place for place, label in enumerate(labels)}
         self._bins = np.zeros((3, BINS))  # examples, sum of confidence, number right
         self._loss = 0.0
 
-    def add(self, texts: Sequence[str], labels: Sequence[str], probabilities: NDArray[np.floating]) -> None:
+    def add(
+        self,
+        texts: Sequence[str],
+        labels: Sequence[str],
+        probabilities: NDArray[np.floating],
+        has_evidence: NDArray[np.bool_] | None = None,
+    ) -> None:
         """`probabilities` has a row for each text, in the order of `self.labels`."""
-        rows = np.arange(len(labels))
-        truth = np.array([self._places[label] for label in labels], np.intp)
-        predicted = probabilities.argmax(axis=1)
+        rows, truth = np.arange(len(labels)), np.array([self._places[label] for label in labels], np.intp)
+        self._loss -= np.log(np.maximum(probabilities[rows, truth], _LEAST_PROBABILITY), dtype=np.float64).sum()
+        if has_evidence is not None:
+            np.add.at(self.unlabelled, truth[~has_evidence], 1)
+            rows, truth = rows[has_evidence], truth[has_evidence]
+        predicted = probabilities.argmax(axis=1)[rows]
         confidence, right = probabilities[rows, predicted].astype(np.float64), predicted == truth
         np.add.at(self.confusion, (truth, predicted), 1)
         bins = np.minimum((confidence * BINS).astype(np.intp), BINS - 1)
         self._bins += [np.bincount(bins, weights, BINS) for weights in (None, confidence, right)]
-        self._loss -= np.log(np.maximum(probabilities[rows, truth], _LEAST_PROBABILITY), dtype=np.float64).sum()
-        worst = rows[~right][np.argsort(confidence[~right])[-MISTAKES_KEPT:]]
-        found = [Mistake(float(confidence[at]), labels[at], self.labels[predicted[at]], texts[at]) for at in worst]
+        worst = np.flatnonzero(~right)[np.argsort(confidence[~right])[-MISTAKES_KEPT:]]
+        found = [
+            Mistake(float(confidence[at]), labels[rows[at]], self.labels[predicted[at]], texts[rows[at]])
+            for at in worst
+        ]
         self.mistakes = heapq.nlargest(MISTAKES_KEPT, {*self.mistakes, *found})
 
     @property
     def examples(self) -> int:
-        return int(self.confusion.sum())
+        return int(self._by_true_label.sum())
+
+    @property
+    def _by_true_label(self) -> NDArray[np.int64]:
+        return self.confusion.sum(axis=1) + self.unlabelled  # type: ignore[no-any-return]
 
     @property
     def right(self) -> int:
@@ -94,16 +111,16 @@ class Measures:
 
     @property
     def majority_label(self) -> str:
-        return self.labels[int(self.confusion.sum(axis=1).argmax())]
+        return self.labels[int(self._by_true_label.argmax())]
 
     @property
     def majority_baseline(self) -> float:
         """The accuracy of always answering the commonest label."""
-        return _share(self.confusion.sum(axis=1).max(), self.examples)
+        return _share(self._by_true_label.max(), self.examples)
 
     @property
     def per_label(self) -> dict[str, LabelMeasures]:
-        columns = self.labels, self.confusion.diagonal(), self.confusion.sum(axis=0), self.confusion.sum(axis=1)
+        columns = self.labels, self.confusion.diagonal(), self.confusion.sum(axis=0), self._by_true_label
         return {
             label: LabelMeasures(_share(right, said), _share(right, true), _share(2 * right, said + true), int(true))
             for label, right, said, true in zip(*columns, strict=True)
@@ -112,7 +129,7 @@ class Measures:
     @property
     def macro_f1(self) -> float:
         """The mean F1 of the labels that occur or are predicted."""
-        occurs = (self.confusion.sum(axis=0) + self.confusion.sum(axis=1)) > 0
+        occurs = (self.confusion.sum(axis=0) + self._by_true_label) > 0
         return _share(sum(measures.f1 for measures in self.per_label.values()), occurs.sum())
 
     @property
@@ -122,7 +139,7 @@ class Measures:
     @property
     def ece(self) -> float:
         """Expected calibration error: the mean gap between confidence and accuracy, over ten bins of equal width."""
-        return _share(np.abs(self._bins[1] - self._bins[2]).sum(), self.examples)
+        return _share(np.abs(self._bins[1] - self._bins[2]).sum(), self._bins[0].sum())
 
     @property
     def calibration(self) -> list[Bin]:

@@ -32,11 +32,16 @@ class Evaluation:
     windows: list[Point] = field(default_factory=list)
 
 
-def train(recipe: Recipe, examples: Examples, fair_sample: bool = False) -> Model:
+def train(recipe: Recipe, examples: Examples, fair_sample: bool = True) -> Model:
     """`fair_sample`, here and below, is that of `Model.learn`."""
     model = Model(recipe)
-    for texts, labels in examples():
-        model.learn(texts, labels, fair_sample=fair_sample)
+    model.learn_batches(examples(), fair_sample=fair_sample)
+    return model
+
+
+def adapted(model: Model, examples: Examples) -> Model:
+    """Adapts the model to the examples' texts, blind to their labels, and returns it."""
+    model.adapt_batches((texts, None) for texts, _ in examples())
     return model
 
 
@@ -44,26 +49,31 @@ def score(model: Model, examples: Examples, measures: Measures | None = None) ->
     """Tests the model, which stays as it is. Adds to `measures` if they are given."""
     measures = measures or Measures(model.recipe.labels)
     for (texts, labels), predictions in map_ahead(lambda batch: (batch, model.predict(batch[0])), examples()):
-        measures.add(texts, labels, predictions.probabilities)
+        measures.add(texts, labels, predictions.probabilities, predictions.has_evidence)
     return measures
 
 
-def cross_validate(recipe: Recipe, examples: Examples, k: int, fair_sample: bool = False) -> Evaluation:
+def cross_validate(
+    recipe: Recipe, examples: Examples, k: int, fair_sample: bool = True, adapt: bool = False
+) -> Evaluation:
     """Every example is tested once, by a model that learned the other folds."""
     measures, accuracies = Measures(recipe.labels), []
     for taught, tested in folds(examples, k):
         right, seen = measures.right, measures.examples
         model = train(recipe, taught, fair_sample)
-        score(model, tested, measures)
+        score(adapted(model, tested) if adapt else model, tested, measures)
         if measures.examples > seen:
             accuracies.append((measures.right - right) / (measures.examples - seen))
     return Evaluation(measures, model, fold_accuracies=accuracies)
 
 
-def hold_out(recipe: Recipe, examples: Examples, shares: tuple[int, int, int], fair_sample: bool = False) -> Evaluation:
+def hold_out(
+    recipe: Recipe, examples: Examples, shares: tuple[int, int, int], fair_sample: bool = True, adapt: bool = False
+) -> Evaluation:
     """Learns the train part, and measures the dev and the test part."""
     taught, dev, test = split(examples, shares)
     model = train(recipe, taught, fair_sample)
+    model = adapted(model, test) if adapt else model
     return Evaluation(score(model, test), model, dev=score(model, dev) if shares[1] else None)
 
 
@@ -74,14 +84,15 @@ def stream(model: Model, examples: Examples, count: int) -> Evaluation:
     marks = {count * part // parts for part in range(1, parts + 1)}
     right = start = 0
     for (texts, labels), seen in cut_at(examples(), marks):
-        measures.add(texts, labels, model.teach(texts, labels).probabilities)
+        lessons = model.teach(texts, labels)
+        measures.add(texts, labels, lessons.probabilities, lessons.has_evidence)
         if seen in marks:
             windows.append(Point(seen, (measures.right - right) / (seen - start)))
             right, start = measures.right, seen
     return Evaluation(measures, model, windows=windows)
 
 
-def learning_curve(model: Model, examples: Examples, count: int, fair_sample: bool = False) -> list[Point]:
+def learning_curve(model: Model, examples: Examples, count: int, fair_sample: bool = True) -> list[Point]:
     """Accuracy on a held-out fifth of `count` examples, or on 5,000, as the model learns the rest. Changes it."""
     taught, tested = split(examples, [max(4, count // _MOST_TESTED_FOR_A_CURVE - 1), 1])
     held = list(tested())

@@ -6,10 +6,11 @@ import numpy as np
 
 from sentally_model.compiled import Array
 from sentally_model.errors import UnknownWord
-from sentally_model.scoring.preset import Method
-from sentally_model.text.features import Featurizer
+from sentally_model.scoring.classifier import Classifier
+from sentally_model.text.negation import Role
 from sentally_model.text.slots import FIRST_NGRAM
-from sentally_model.text.spellings import NEGATED, Spellings
+from sentally_model.text.spellings import NEGATED
+from sentally_model.text.vocabulary import FUNCTION_WORD
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,47 +32,62 @@ class Word:
     """From the lexicon."""
 
 
-def most_telling(method: Method, spellings: Spellings, top: int) -> dict[str, list[Word]]:
-    """For each label, the words whose log odds ratio against the other labels is the most standard errors over 0."""
-    rows = method.counts.table[:FIRST_NGRAM, : method.counts.labels]
-    first_word = method.vocabulary.first_word
-    slots = first_word + np.flatnonzero(sum(rows[first_word:].T) >= method.recipe.options.min_count)
-    rows, totals = rows[slots], _totals(method)
-    telling = {}
-    for label, name in enumerate(method.recipe.labels):
+def most_informative(classifier: Classifier, top: int) -> dict[str, list[Word]]:
+    """Returns for each label the words whose log odds ratio against the others is the most standard errors over 0."""
+    if classifier.spellings is None:
+        raise UnknownWord("this model keeps no spellings, so it can only tell about words that you name")
+    rows = classifier.counts.table[:FIRST_NGRAM, : classifier.counts.labels]
+    slots = np.flatnonzero((sum(rows.T) >= classifier.recipe.options.min_count) & _is_content_word(classifier))
+    rows, totals = rows[slots], _totals(classifier)
+    informative = {}
+    for label, name in enumerate(classifier.recipe.labels):
         own, rest = rows[:, label] + 0.5, rows.sum(axis=1) - rows[:, label] + 0.5
         ratio = np.log(own / (totals[label] + 1)) - np.log(rest / (totals.sum() - totals[label] + 1))
         strength = np.where(rows[:, label] > 0, ratio / np.sqrt(1 / own + 1 / rest), 0)
         best = [slots[at] for at in np.argsort(-strength, kind="stable")[:top] if strength[at] > 0]
-        telling[name] = [_describe(method, spellings.spell(slot), slot, totals) for slot in best]
-    return telling
+        informative[name] = [_describe(classifier, classifier.spellings.spell(slot), [slot], totals) for slot in best]
+    return informative
 
 
-def look_up_word(method: Method, featurizer: Featurizer, word: str) -> Word:
-    """A word, one under negation as "NOT_good", or a pair."""
-    negated = word.startswith(NEGATED)
-    ((_, sheet),) = featurizer.traced_blocks([word.removeprefix(NEGATED)])
-    length = sheet.tokens.bounds[1] - 1
+def look_up_word(classifier: Classifier, word: str) -> Word:
+    """Takes a word, one under negation as "NOT_good", or a pair. Its counts are those of all languages together."""
+    negated, languages = word.startswith(NEGATED), np.arange(len(classifier.vocabulary.languages), dtype=np.uint8)
+    texts = [word.removeprefix(NEGATED)] * len(languages)
+    _, buffer = classifier.featurizer.traced_block(texts, slice(0, len(texts)), languages)
+    lengths, ends = np.diff(buffer.tokens.bounds) - 1, buffer.tokens.bounds[1:] - 1
+    length = lengths[0]  # in the language that it seems to be in
     if not length:
         raise UnknownWord(f"{word!r} is empty or a stop word, so the model does not count it")
-    if length > min(len(sheet.grid), 1 if negated else 2):
+    if length > min(len(buffer.grid), 1 if negated else 2):
         raise UnknownWord(f"{word!r} has {length} words or marks: name one, or a pair if the model counts pairs")
-    return _describe(method, word, sheet.grid[length - 1, length] + negated, _totals(method))
+    slots = buffer.grid[length - 1, ends[lengths == length]] + negated
+    return _describe(classifier, word, list(dict.fromkeys(slots.tolist())), _totals(classifier))
 
 
-def _totals(method: Method) -> Array:
-    if method.recipe.preset == "multinomial":
-        return method.counts.table[:FIRST_NGRAM].sum(axis=0)  # type: ignore[no-any-return]
-    return method.counts.by_label
+def _is_content_word(classifier: Classifier) -> Array:
+    """Returns for each slot of a word whether it is neither punctuation nor a stop word such as "was" or "not"."""
+    entries, is_content = classifier.vocabulary.entries, np.ones(FIRST_NGRAM, np.bool_)
+    is_grammar = (entries["flags"] & FUNCTION_WORD != 0) | ~np.isin(entries["role"], [Role.WORD, Role.COMPARATIVE])
+    is_content[: 2 * len(entries)] = ~is_grammar.repeat(2)
+    is_content[: classifier.vocabulary.first_word] = False
+    return is_content
 
 
-def _describe(method: Method, word: str, slot: int, totals: Array) -> Word:
-    names, counts = method.recipe.labels, method.counts.table[slot, : method.counts.labels]
+def _totals(classifier: Classifier) -> Array:
+    if classifier.recipe.preset == "multinomial":
+        return classifier.counts.table[:FIRST_NGRAM].sum(axis=0)  # type: ignore[no-any-return]
+    return classifier.counts.by_label
+
+
+def _describe(classifier: Classifier, word: str, slots: list[int], totals: Array) -> Word:
+    names, counts = classifier.recipe.labels, classifier.counts.table[slots, : classifier.counts.labels].sum(axis=0)
+    entries, (number, is_negated) = classifier.vocabulary.entries, divmod(int(slots[0]), 2)
+    valence = float(entries["valence"][number]) if number < len(entries) else 0.0
     return Word(
         word=word,
         counts=dict(zip(names, counts.tolist(), strict=True)),
         probability=float(counts.sum() / max(totals.sum(), 1)),
         given_label=dict(zip(names, (counts / totals.clip(min=1)).tolist(), strict=True)),
         label_given=dict(zip(names, (counts / max(counts.sum(), 1)).tolist(), strict=True)),
-        valence=round(float(method.vocabulary.valences.take(slot, mode="clip")), 3) + 0.0,
+        valence=round(-valence if is_negated else valence, 3) + 0.0,
     )

@@ -38,6 +38,17 @@ class Counts:
     def of(cls, recipe: Recipe) -> Self:
         return cls(len(recipe.labels), keeps_misses=recipe.preset == "default")
 
+    def copy(self) -> "Counts":
+        """Only the used slots are written, so the copy of a small model takes little memory."""
+        twin = Counts(self.labels, keeps_misses=len(self.examples) > self.labels)
+        twin.examples[:], twin._used[:], twin._marked = self.examples, self._used, self._marked
+        if self._marked >= _MARKS_WORTH_KEEPING:
+            twin.table[:] = self.table
+        else:
+            for slots in self.used_slots():
+                twin.table[slots] = self.table[slots]
+        return twin
+
     @property
     def by_label(self) -> Array:
         return self.examples[: self.labels]
@@ -53,7 +64,7 @@ class Counts:
         return _change(self.table, self.examples, features.slots, features.bounds, labels, missed, amount) >= 0
 
     def mark(self, slots: Array) -> None:
-        """Notes slots that have been counted. Once there are many, all are taken as used."""
+        """Marks slots that have been counted. Once there are many, all are taken as used."""
         if self._marked < _MARKS_WORTH_KEEPING:
             self._marked += _set_bits(self._used, slots)
             if self._marked >= _MARKS_WORTH_KEEPING:
@@ -65,7 +76,7 @@ class Counts:
             self.mark((first + np.flatnonzero(self.table[first:end] != 0) // self.table.shape[1]).astype(np.uint32))
 
     def used_slots(self) -> Iterator[Array]:
-        """The slots that may not be zero, in order, some at a time."""
+        """Yields the slots that may not be zero, in order, some at a time."""
         for first in range(0, SLOTS, _SLOTS_AT_ONCE):
             slots = np.empty(_SLOTS_AT_ONCE, np.uint32)
             if count := _list_bits(self._used, first // 64, (first + _SLOTS_AT_ONCE) // 64, slots):
@@ -131,7 +142,7 @@ def _list_bits(bitmap: Array, first_cell: int, last_cell: int, positions: Array)
 
 @kernel
 def _checksum(cells: Array) -> int:
-    """The sum of each count times a random-looking odd number that stands for its place."""
+    """Returns the sum of each count times a random-looking odd number that stands for its place."""
     total = u64(0)
     for place in range(len(cells)):
         factor = u64(place + 1) * SCATTER

@@ -14,20 +14,31 @@ The sum runs over the text's features that are in the vocabulary, that is, count
 import numpy as np
 
 from sentally_model.compiled import Array
+from sentally_model.hyperparameters import Hyperparameters
 from sentally_model.recipe import Recipe
 from sentally_model.scoring.constants import Balance, Constants, Curve
 from sentally_model.scoring.counts import Counts
-from sentally_model.scoring.preset import Method
+from sentally_model.scoring.preset import Preset
+from sentally_model.scoring.scores import (
+    LANGUAGE,
+    RAW,
+    WORDS,
+    raw_scores,
+)
 from sentally_model.text.features import Features
 from sentally_model.text.slots import FIRST_NGRAM
+from sentally_model.text.vocabulary import Vocabulary
 
 _LEAST_ALPHA = 1e-10  # stands in for none, so that one impossible word is outweighed only by another
 _IMPOSSIBLE = 1e-300
 
 
-class Textbook(Method):
-    def __init__(self, recipe: Recipe, counts: Counts) -> None:
-        super().__init__(recipe, counts)
+class TextbookPreset(Preset):
+    is_calibrated = False
+
+    def __init__(self, recipe: Recipe, vocabulary: Vocabulary, counts: Counts, hyper: Hyperparameters) -> None:
+        super().__init__(recipe, vocabulary, counts, hyper)
+        self._slot_valences = vocabulary.slot_valences()
         self._alpha = max(recipe.options.alpha, _LEAST_ALPHA)
         self._vocabulary_size = 0
         self._totals = np.zeros(counts.labels, np.int64)
@@ -36,35 +47,51 @@ class Textbook(Method):
             self._tally(slots, +1)
 
     def measure(self) -> tuple[Balance, Curve]:
-        return (), Curve.neutral(self.counts.labels)
+        return (), Curve(1.0, (0.0,) * self.counts.labels)
 
     def change(self, features: Features, labels: Array, missed: Array, amount: int) -> bool:
         touched = np.unique(features.slots)
         self._tally(touched, -1)
-        sound = self.counts.change(features, labels, missed, amount)
+        is_valid = self.counts.change(features, labels, missed, amount)
         self._tally(touched, +1)
-        return sound
+        return is_valid
 
-    def score(self, features: Features, balance: Balance, scores: Array, words: Array, known: Array) -> None:
-        slots, texts = features.slots, np.repeat(np.arange(len(scores)), np.diff(features.bounds))
-        for label, weights in enumerate(self.contributions(features, balance).T):
-            scores[:, label] = np.bincount(texts, weights, len(scores))
-        scores += self._score_of_no_features()
-        is_word = (slots >= self.vocabulary.first_word) & (slots < FIRST_NGRAM)
-        is_known = self._in_vocabulary(self.counts.table[slots]) | (self._valences(slots) != 0)
-        words[:] = np.bincount(texts, is_word, len(scores))
-        known[:] = np.bincount(texts, is_word & is_known, len(scores))
+    def score(self, features: Features, balance: Balance, scores: Array) -> None:
+        count = len(scores)
+        slots, texts = features.slots, np.repeat(np.arange(count), np.diff(features.bounds))
+        for label, weights in enumerate(self._log_likelihoods(features).T):
+            scores[:, RAW + label] = np.bincount(texts, weights, count)
+        raw_scores(scores)[:] += self._score_of_no_features()
+        scores[:, LANGUAGE] = features.languages
+        is_word, is_known = (slots >= self.vocabulary.first_word) & (slots < FIRST_NGRAM), self._is_known(slots)
+        is_listed = is_word & (slots < self.vocabulary.first_hashed)
+        for column, counted in enumerate([is_word, is_word & is_known, is_listed, is_listed & is_known], WORDS):
+            scores[:, column] = np.bincount(texts, counted, count)
 
     def teach(
         self, features: Features, labels: Array, constants: Constants, scores: Array, missed: Array
     ) -> tuple[int, Constants]:
-        for text in range(len(labels)):
-            own = features.of(text, text + 1)
-            scores[text] = self.contributions(own, ()).sum(axis=0) + self._score_of_no_features()
-            self.change(own, labels[text : text + 1], missed[text : text + 1], +1)
+        for row in (slice(text, text + 1) for text in range(len(labels))):
+            self.score(features.of(row), (), scores[row])
+            self.change(features.of(row), labels[row], missed[row], +1)
         return len(labels), constants
 
-    def contributions(self, features: Features, balance: Balance) -> Array:
+    def learn(
+        self, features: Features, labels: Array, constants: Constants, scores: Array, missed: Array
+    ) -> tuple[int, Constants]:
+        self.change(features, labels, missed, +1)
+        return len(labels), constants
+
+    def contributions(self, features: Features, balance: Balance) -> tuple[Array, Array]:
+        return self._log_likelihoods(features), np.zeros(len(features.slots))
+
+    def known_share(self, slots: Array, balance: Balance) -> float:
+        return float(self._is_known(slots).mean())
+
+    def _is_known(self, slots: Array) -> Array:
+        return self._in_vocabulary(self.counts.table[slots]) | (self._valences(slots) != 0)  # type: ignore[no-any-return]
+
+    def _log_likelihoods(self, features: Features) -> Array:
         rows, examples = self.counts.table[features.slots], self.counts.by_label
         outcomes: Array
         if self.recipe.preset == "bernoulli":
@@ -90,7 +117,7 @@ class Textbook(Method):
         return sum(rows.T) >= self.recipe.options.min_count  # type: ignore[return-value]
 
     def _valences(self, slots: Array) -> Array:
-        return self.vocabulary.valences.take(slots, mode="clip")
+        return self._slot_valences.take(slots, mode="clip")
 
     def _tally(self, slots: Array, sign: int) -> None:
         """Takes distinct slots into the totals over the vocabulary, or out of them."""

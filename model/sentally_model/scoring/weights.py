@@ -1,21 +1,24 @@
-"""The default preset's formulas: from a feature's counts to its two weights, and from a text's weights to its score.
+"""The default preset's formulas: from a feature's counts to its weights, and from a text's weights to its score.
 
 Each label is scored against the rest pooled. With two labels, only the second is, and the first scores 0. For a
 feature seen `p` times with the label and `q` times without it, and among the misses `a` and `b` times:
 
-    r = log((own_scale · p + alpha + 4 · valence⁺) / (rest_scale · q + alpha + 4 · valence⁻))
-    m = (a - b) / √(6 + (a + b) + miss_damping · (a + b)²)
+    r = log((own_scale · p + alpha + pseudo_counts · valence⁺) / (rest_scale · q + alpha + pseudo_counts · valence⁻))
+    m = (a - b) / √(smoothing + (a + b) + miss_damping · (a + b)²)
 
-    ratio weight      = r · |r| - midpoint
-    correction weight = miss_trust · m + lexicon_trust · valence · (1 + |valence| / 2)
+    ratio      = r · |r| - midpoint
+    correction = miss_weight · m + lexicon_share · valence · |valence|
 
-Both are shrunk for pairs and triples, and the first also for rare features. A text's score, where each
-weight is first multiplied by the stress of its word, is
+Both are shrunk for pairs and triples. Each is then multiplied by the emphasis of its word, and with `n` features
+plus `smoothing` a text's score is
 
-    ratio_trust · Σ ratio / √(Σ ratio² + 6)  +  Σ correction / √(features + 25)
+    (ratio_weight · Σ ratio / √(Σ ratio² + smoothing)  +  Σ correction / √n)  ·  (75 / n)^⅜
 
-Weights are rounded to 16 bits and summed as integers, and all other arithmetic is plain IEEE, so every processor
-gets the same score.
+The last factor is there because the words of a long review are far from independent. A feature's self-trained ratio
+`s` stays apart from all this, in the text's stream score, `Σ s · |s| / √n`.
+
+Weights are rounded and summed as integers, and all other arithmetic is plain IEEE, so every processor gets the same
+score.
 """
 
 import math
@@ -23,34 +26,53 @@ import math
 import numpy as np
 
 from sentally_model.compiled import Array, either, f32, i32, i64, kernel, prefetch, rarely, step, u64
-from sentally_model.scoring.constants import Side
+from sentally_model.hyperparameters import Hyperparameters
+from sentally_model.recipe import Recipe
+from sentally_model.scoring.constants import Balance, ClassWeights
 from sentally_model.scoring.counts import LOOK_AHEAD
-from sentally_model.text.negation import PLAIN_STRESS
+from sentally_model.text.negation import PLAIN_EMPHASIS
 from sentally_model.text.slots import FIRST_NGRAM
 
-TERMS = np.dtype([(name, np.float32) for name in (*Side._fields, "leaning", "alpha", "min_count")])
-"""For one label: its `Side`, and what comes from the recipe."""
+TERMS = np.dtype(
+    [(name, "f4") for name in (*ClassWeights._fields, "leaning", "alpha", "min_count", *Hyperparameters._fields)]
+)
+"""All the numbers in one label's formulas."""
 
-UNIT = 256
-"""A weight of 1, as an integer. A feature's two weights share 32 bits, of which the lowest says that it is known."""
+UNIT, STREAM_UNIT = 64, 16
+"""A weight of 1, and a self-trained ratio of 1, as integers."""
+MAX_STREAM_RATIO = 63
 
-_PSEUDO_COUNTS = 4.0  # for each point of valence
-_NGRAM_RATIO, _NGRAM_MISSES = 0.6, 0.85  # n-grams overlap, so they count for less than words
-_FEW_COUNTS, _FEW_MISSES, _FEW_SQUARES, _FEW_FEATURES = 0.5, 6.0, 6.0, 25.0  # what keeps thin evidence modest
+# A feature's weights share 32 bits: 12 for the ratio, 12 for the correction, 7 for the self-trained ratio, and the
+# lowest to say that the feature is known.
+_MAX_WEIGHT = 2**11 - 1
+
+_LEAST_ALPHA = 0.001
+TYPICAL_FEATURES = 75.0  # this only sets the unit of a score
 _RUN = 512
-_OWN, _REST, _OWN_MISSES, _REST_MISSES, _VALENCE, _IS_NGRAM = range(6)
+_OWN, _REST, _OWN_MISSES, _REST_MISSES, _VALENCE, _IS_NGRAM, _STREAM = range(7)
+
+
+def terms_of(recipe: Recipe, balance: Balance, hyper: Hyperparameters) -> Array:
+    polarities, total = recipe.polarities, sum(recipe.polarities)
+    leanings = [min(max(own - (total - own) / (len(polarities) - 1), -1), 1) for own in polarities[-len(balance) :]]
+    fixed = max(recipe.options.alpha, _LEAST_ALPHA), recipe.options.min_count, *hyper
+    return np.array([(*row, leaning, *fixed) for row, leaning in zip(balance, leanings, strict=True)], TERMS)
 
 
 def workspace() -> Array:
-    """Room for the counts of a run of features, laid out so that the processor can weigh many at once."""
-    return np.empty((6, _RUN), np.float32)
+    """Returns room for the counts of a run of features, laid out so that the processor can weigh many at once."""
+    return np.empty((_STREAM + 1, _RUN), np.float32)
 
 
 @kernel
-def weigh(table: Array, valences: Array, terms: Array, slots: Array, wanted: int, work: Array, weights: Array) -> None:
+def weigh(
+    table: Array, valences: Array, stream: Array, terms: Array, slots: Array, wanted: int, work: Array, weights: Array
+) -> None:
     """Fills `weights[c]`, for the label of `terms[c]`, for the first `wanted` slots. The others are prefetched."""
     for start in range(0, wanted, _RUN):
         count = min(_RUN, wanted - start)
+        for at in range(u64(count)):
+            work[_STREAM, at] = stream[min(u64(slots[u64(start) + at]), u64(len(stream) - 1))]
         for column in range(len(terms)):
             _gather(table, valences, slots[start:], count, table.shape[1] // 2 - len(terms) + column, work)
             _weigh_run(work, count, terms[column], weights[column, start:])
@@ -72,7 +94,7 @@ def _gather(table: Array, valences: Array, slots: Array, count: int, label: int,
 
 @step
 def _total(table: Array, slot: int, first: int) -> int:
-    """Over all labels, of the counts that begin in the column `first`."""
+    """Returns the sum over all labels of the counts that begin in the column `first`."""
     total = table[slot, first] + table[slot, first + u64(1)]
     if rarely(table.shape[1] > 4):
         for label in range(u64(2), u64(table.shape[1] // 2)):
@@ -84,33 +106,42 @@ def _total(table: Array, slot: int, first: int) -> int:
 def _weigh_run(work: Array, count: int, terms: Array, weights: Array) -> None:
     for at in range(count):
         is_seen = work[_OWN, at] + work[_REST, at] >= terms["min_count"]
-        seen, valence, is_ngram = f32(is_seen), work[_VALENCE, at] * terms["leaning"], work[_IS_NGRAM, at] != 0
-        ratio = _ratio(seen * work[_OWN, at], seen * work[_REST, at], valence, is_ngram, terms)
-        correction = _correction(seen * work[_OWN_MISSES, at], seen * work[_REST_MISSES, at], valence, is_ngram, terms)
-        is_known = is_seen | (work[_VALENCE, at] != 0)
-        packed = _rounded(ratio - seen * terms["midpoint"], 16) << 16 | (_rounded(correction, 15) & 0x7FFF) << 1
+        seen, valence, scale = f32(is_seen), work[_VALENCE, at] * terms["leaning"], _scale(work[_IS_NGRAM, at], terms)
+        ratio = scale * _ratio(seen * work[_OWN, at], seen * work[_REST, at], valence, terms) - seen * terms["midpoint"]
+        correction = scale * _correction(seen * work[_OWN_MISSES, at], seen * work[_REST_MISSES, at], valence, terms)
+        is_known = is_seen | (work[_VALENCE, at] != 0) | (work[_STREAM, at] != 0)
+        packed = _rounded(ratio) << 20 | (_rounded(correction) & 0xFFF) << 8 | (i32(work[_STREAM, at]) & 0x7F) << 1
         weights[at] = packed | is_known
 
 
 @step
-def _correction(own: float, rest: float, valence: float, is_ngram: bool, terms: Array) -> float:
-    rest *= terms["rest_miss_scale"]
-    spread = np.sqrt(f32(_FEW_MISSES) + (own + rest) * (f32(1) + terms["miss_damping"] * (own + rest)))
-    misses = (own - rest) / spread * either(is_ngram, f32(_NGRAM_MISSES), f32(1))
-    return terms["miss_trust"] * misses + terms["lexicon_trust"] * valence * (f32(1) + abs(valence) / f32(2))  # type: ignore[no-any-return]
+def unpack(weights: int) -> tuple[int, int, int]:
+    """Returns the ratio, the correction, and the self-trained ratio times its own size."""
+    stream = i32(weights << 24) >> 25
+    return weights >> 20, i32(weights << 12) >> 20, stream * abs(stream)
 
 
 @step
-def _ratio(own: float, rest: float, valence: float, is_ngram: bool, terms: Array) -> float:
-    own, rest, prior = own * terms["own_scale"], rest * terms["rest_scale"], valence * f32(_PSEUDO_COUNTS)
-    log = _log((own + terms["alpha"] + max(prior, f32(0))) / (rest + terms["alpha"] + max(-prior, f32(0))))
-    evidence = own + rest + abs(prior)
-    return log * abs(log) * evidence / (evidence + f32(_FEW_COUNTS)) * either(is_ngram, f32(_NGRAM_RATIO), f32(1))  # type: ignore[no-any-return]
+def _scale(is_ngram: float, terms: Array) -> float:
+    return either(is_ngram != 0, terms["ngram_weight"], f32(1))  # type: ignore[no-any-return]
 
 
 @step
-def _log(number: float) -> float:
-    """Good to five digits. Unlike the C library's, it works on many numbers at once and is the same everywhere."""
+def _correction(own: float, rest: float, valence: float, terms: Array) -> float:
+    spread = np.sqrt(terms["smoothing"] + (own + rest) * (f32(1) + terms["miss_damping"] * (own + rest)))
+    return terms["miss_weight"] * (own - rest) / spread + terms["lexicon_share"] * valence * abs(valence)  # type: ignore[no-any-return]
+
+
+@step
+def _ratio(own: float, rest: float, valence: float, terms: Array) -> float:
+    own, rest, prior = own * terms["own_scale"], rest * terms["rest_scale"], valence * terms["pseudo_counts"]
+    ratio = log((own + terms["alpha"] + max(prior, f32(0))) / (rest + terms["alpha"] + max(-prior, f32(0))))
+    return ratio * abs(ratio)
+
+
+@step
+def log(number: float) -> float:
+    """This is good to five digits. Unlike the C library's, it takes many numbers at once and is the same everywhere."""
     bits = f32(number).view(np.int32)
     exponent = (bits - 0x3F3504F3) >> 23  # leaves a fraction between √½ and √2
     fraction = i32(bits - (exponent << 23)).view(np.float32)
@@ -119,44 +150,45 @@ def _log(number: float) -> float:
 
 
 @step
-def _rounded(weight: float, bits: int) -> int:
-    largest = f32(2 ** (bits - 1) - 1)
-    return i32(np.rint(min(max(weight * f32(UNIT), -largest), largest)))  # type: ignore[no-any-return]
+def _rounded(weight: float) -> int:
+    return i32(np.rint(min(max(weight * f32(UNIT), f32(-_MAX_WEIGHT)), f32(_MAX_WEIGHT))))  # type: ignore[no-any-return]
 
 
 @step
-def unpack(weights: int) -> tuple[int, int]:
-    """The ratio weight and the correction weight."""
-    return weights >> 16, i32(weights << 16) >> 17
+def score(weights: Array, emphasis: Array, terms: Array) -> tuple[float, float]:
+    """Returns a text's raw score for one label, and its stream score."""
+    ratios = squares = corrections = streams = 0
+    for at in range(len(emphasis)):
+        ratio, correction, stream = unpack(weights[at])
+        ratio, factor = i32(ratio * emphasis[at]), i32(emphasis[at])
+        ratios += ratio
+        squares += i64(ratio) * i64(ratio)
+        corrections += i32(correction * factor)
+        streams += i32(stream * factor)
+    ratio_factor, correction_factor, stream_factor = factors(squares, len(emphasis), terms)
+    return ratios * ratio_factor + corrections * correction_factor, streams * stream_factor
 
 
 @step
-def score(weights: Array, stress: Array, terms: Array) -> float:
-    """Of one text for one label."""
-    ratios = squares = corrections = 0
-    for at in range(len(stress)):
-        ratio, correction = unpack(weights[at])
-        ratios += ratio * stress[at]
-        squares += (ratio * stress[at]) ** 2
-        corrections += correction * stress[at]
-    ratio_factor, correction_factor = factors(squares, len(stress), terms)
-    return ratios * ratio_factor + corrections * correction_factor
+def factors(squares: int, features: int, terms: Array) -> tuple[float, float, float]:
+    """Returns what a text's three integer sums are multiplied by."""
+    unit, root = UNIT * PLAIN_EMPHASIS, math.sqrt(features + terms["smoothing"])
+    damping = length_damping(features, terms)
+    ratio_factor = terms["ratio_weight"] * damping / math.sqrt(squares + terms["smoothing"] * unit**2)
+    return ratio_factor, damping / (unit * root), 1 / (STREAM_UNIT**2 * PLAIN_EMPHASIS * root)
 
 
 @step
-def factors(squares: int, features: int, terms: Array) -> tuple[float, float]:
-    """What turns a text's integer sums into the two parts of its score."""
-    unit = UNIT * PLAIN_STRESS
-    return terms["ratio_trust"] / math.sqrt(squares + _FEW_SQUARES * unit**2), 1 / (
-        unit * math.sqrt(features + _FEW_FEATURES)
-    )
+def length_damping(features: int, terms: Array) -> float:
+    fourth_root = math.sqrt(math.sqrt(TYPICAL_FEATURES / (features + terms["smoothing"])))
+    return fourth_root * math.sqrt(fourth_root)
 
 
 @kernel
 def sum_held_out(table: Array, valences: Array, terms: Array, slots: Array, work: Array, sums: Array) -> None:
-    """Adds up the ratio weight that each counted feature would have had without that one count.
+    """Adds up the ratio that each counted feature would have had without that one count.
 
-    `sums[c]` has the weights and their number for the label of `terms[c]`, and then the same for the rest.
+    `sums[c]` has the ratios and their number for the label of `terms[c]`, and then the same for the rest.
     """
     labels, least, repeated = table.shape[1] // 2, i64(terms[0]["min_count"]), 0
     for slot in slots:  # a feature seen once would have been unseen
@@ -171,12 +203,12 @@ def sum_held_out(table: Array, valences: Array, terms: Array, slots: Array, work
 
 @step
 def _sum_held_out_run(work: Array, count: int, terms: Array, sums: Array) -> None:
-    own_weights = own_counts = rest_weights = rest_counts = 0
+    own_ratios = own_counts = rest_ratios = rest_counts = 0
     for at in range(count):
         own, rest = work[_OWN, at], work[_REST, at]
-        valence, is_ngram = work[_VALENCE, at] * terms["leaning"], work[_IS_NGRAM, at] != 0
-        own_weights += i32(own) * _rounded(_ratio(max(own - f32(1), f32(0)), rest, valence, is_ngram, terms), 16)
-        rest_weights += i32(rest) * _rounded(_ratio(own, max(rest - f32(1), f32(0)), valence, is_ngram, terms), 16)
+        valence, scale = work[_VALENCE, at] * terms["leaning"], _scale(work[_IS_NGRAM, at], terms)
+        own_ratios += i32(own) * _rounded(scale * _ratio(max(own - f32(1), f32(0)), rest, valence, terms))
+        rest_ratios += i32(rest) * _rounded(scale * _ratio(own, max(rest - f32(1), f32(0)), valence, terms))
         own_counts, rest_counts = own_counts + i32(own), rest_counts + i32(rest)
-    sums[0], sums[1] = sums[0] + own_weights, sums[1] + own_counts
-    sums[2], sums[3] = sums[2] + rest_weights, sums[3] + rest_counts
+    sums[0], sums[1] = sums[0] + own_ratios, sums[1] + own_counts
+    sums[2], sums[3] = sums[2] + rest_ratios, sums[3] + rest_counts

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.compiled import Array
+from sentally_model.compiled import Array, step, u64
 
 # A kind is a tiny state machine. Its low two bits apply between words, and the next two inside a word. Of each pair,
 # one bit says that a token begins here, and the other that we are now inside a word.
@@ -30,13 +30,14 @@ MARKUP = 0b1_00_00
 APOSTROPHE = 0b10_00_00
 UNDESCRIBED = 0b100_00_00
 
-TURN = 7
+_TURN = 7
 PUNCTUATION_END = 0x80
 CHARACTERS = 0x32400  # beyond lie only tags, variation selectors and private use
 PAGE = 128
 
 _APOSTROPHES = "'`´‘’ʼ＇\x92"
-_MARKUP = "<&:;="
+_MARKUP = "<&:;=#"
+_LINE_BREAKS = "\n\r\u2028\u2029"
 _RELATIVES = {"。": ".", "।": ".", "۔": ".", "、": ",", "،": ",", "؟": "?", "¿": "?", "¡": "!"}
 _RELATIVES_BY_CATEGORY = {"Pd": "-", "Pi": '"', "Pf": '"', "Ps": "(", "Pe": ")"}
 _INVISIBLE = {*range(0xFE00, 0xFE10), *range(0x1F3FB, 0x1F400), 0x20E3}  # variation selectors, skin tones, keycap
@@ -62,9 +63,14 @@ class Alphabet(NamedTuple):
     wanted: Array  # by page
 
 
+def current_alphabet() -> Alphabet:
+    """Returns the tables, which go on to gain pages, with no page wanted yet."""
+    return Alphabet(_kinds, _turns, _codes, np.zeros(CHARACTERS // PAGE, np.bool_))
+
+
 def until_described(read: Callable[[Alphabet], bool]) -> None:
     """Calls `read` until it succeeds. Each time that it fails, it must have marked a page as wanted."""
-    while not read(alphabet := Alphabet(_kinds, _turns, _codes, np.zeros(CHARACTERS // PAGE, np.bool_))):
+    while not read(alphabet := current_alphabet()):
         for page in np.flatnonzero(alphabet.wanted).tolist():
             _describe_page(page)
 
@@ -76,8 +82,15 @@ def _describe_page(page: int) -> None:
 
 
 def hash_of(word: str) -> int:
-    """The hash of a word that is already folded."""
+    """Returns the hash of a word that is already folded."""
     return _compose(word)[1]
+
+
+@step
+def append_character(word: int, point: int, alphabet: Alphabet) -> int:
+    """Returns the hash of a word with one more character."""
+    turn = u64(alphabet.turns[u64(point)])
+    return (word << (turn & u64(63)) | word >> (-turn & u64(63))) ^ alphabet.codes[u64(point)]  # type: ignore[no-any-return]
 
 
 def _describe(character: str) -> tuple[int, int, int]:
@@ -94,7 +107,7 @@ def _describe(character: str) -> tuple[int, int, int]:
         return SINGLE | (MARKUP if character in _MARKUP else 0), 0, ord(_ascii_relative(character))
     if category[0] in "LMN":
         return _describe_letter(character)
-    return SPACE, 0, 0
+    return SPACE | (MARKUP if character in _LINE_BREAKS else 0), 0, 0
 
 
 def _describe_letter(character: str) -> tuple[int, int, int]:
@@ -106,7 +119,7 @@ def _describe_letter(character: str) -> tuple[int, int, int]:
 def _compose(letters: str) -> tuple[int, int]:
     total_turn = code = 0
     for letter in letters:
-        turn = 0 if unicodedata.combining(letter) else TURN
+        turn = 0 if unicodedata.combining(letter) else _TURN
         rotated = (code << turn | code >> (64 - turn)) % 2**64
         code = rotated ^ int.from_bytes(hashlib.blake2b(letter.encode(), digest_size=8).digest())
         total_turn += turn

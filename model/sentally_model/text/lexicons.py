@@ -1,4 +1,4 @@
-"""Word lists as text: the built-in lexicon and stop words, and the user's."""
+"""Lexicons as text: VADER's (Hutto and Gilbert, 2014), and the user's own."""
 
 import math
 import unicodedata
@@ -8,27 +8,25 @@ from pathlib import Path
 import vaderSentiment
 
 from sentally_model.errors import BadRecipe
-from sentally_model.recipe import BUILT_IN_LISTS
 
 MAX_VALENCE = 4
 
-_TRUST_IN_VADER = 0.6  # it was rated on social media, not on reviews
 _VADER = Path(vaderSentiment.__file__).parent
+_VADER_SCALE = 0.6  # it was rated on social media, not on reviews
 
 
-def built_in_lexicon() -> dict[str, float]:
-    """VADER's words, emoji by VADER's descriptions of them, and on top our own list for reviews."""
-    rows = (line.split("\t", 2) for line in _lines(_VADER / "vader_lexicon.txt"))
-    words = {word: float(valence) * _TRUST_IN_VADER for word, valence, _ in rows if word.isalpha()}
-    return words | dict(_rated_emoji(words)) | dict(_review_words())
-
-
-def built_in_stop_words() -> list[str]:
-    return " ".join(_lines(BUILT_IN_LISTS / "stop_words.txt")).split()
+def vader_lexicon() -> dict[str, float]:
+    """Returns the valences of VADER's English words, and of emoji by VADER's descriptions of them."""
+    rows = (line.split("\t", 2) for line in _lines("vader_lexicon.txt"))
+    words = {word: float(valence) * _VADER_SCALE for word, valence, _ in rows if word.isalpha()}
+    return words | dict(_rated_emoji(words))
 
 
 def parse_lexicon(text: str) -> Iterator[tuple[str, float]]:
-    """A word or phrase and then its valence, after a tab, a comma or a space. Later tabbed columns are ignored."""
+    """Yields each line's word or phrase and its valence, which follows a tab, a comma or a space.
+
+    Further tabbed columns are ignored. Raises BadRecipe.
+    """
     for number, line in enumerate(text.splitlines(), start=1):
         if not line.strip() or line.startswith("#"):
             continue
@@ -43,31 +41,13 @@ def parse_lexicon(text: str) -> Iterator[tuple[str, float]]:
 
 
 def _rated_emoji(words: dict[str, float]) -> Iterator[tuple[str, float]]:
-    for line in _lines(_VADER / "emoji_utf8_lexicon.txt"):
+    for line in _lines("emoji_utf8_lexicon.txt"):
         if line[1] == "\t" and unicodedata.category(line[0]) == "So":
             valence = sum(words.get(word, 0.0) for word in line[2:].split())
             if valence:
                 yield line[0], valence
 
 
-def _review_words() -> Iterator[tuple[str, float]]:
-    for line in _lines(BUILT_IN_LISTS / "reviews.txt"):
-        valence, *entries = line.replace("_", "\N{NO-BREAK SPACE}").split(" ")
-        yield from ((form, float(valence)) for entry in entries for form in _forms(entry))
-
-
-def _forms(entry: str) -> list[str]:
-    """A word with its regular endings.
-
-    >>> _forms("waste/v"), _forms("crash/n"), _forms("rude/a")
-    (['waste', 'wastes', 'wasted', 'wasting'], ['crash', 'crashes'], ['rude', 'rudely', 'rudeness'])
-    """
-    word, _, kind = entry.partition("/")
-    if not kind:
-        return [word]
-    plural, stem = word + ("es" if word.endswith(("s", "sh", "ch")) else "s"), word.removesuffix("e")
-    return [word, *{"n": [plural], "v": [plural, f"{stem}ed", f"{stem}ing"], "a": [f"{word}ly", f"{word}ness"]}[kind]]
-
-
-def _lines(path: Path) -> list[str]:
-    return [line for line in path.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
+def _lines(name: str) -> list[str]:
+    lines = (_VADER / name).read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line and not line.startswith("#")]

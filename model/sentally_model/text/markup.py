@@ -11,7 +11,7 @@ import numpy as np
 from sentally_model.compiled import Array, i64, step, u64
 from sentally_model.text.characters import CHARACTERS
 
-BLANK = ord(" ")
+BLANK, LINE_BREAK = ord(" "), ord("\n")
 _INVISIBLE = ord("\N{ZERO WIDTH JOINER}")
 _HEART = ord("❤")
 _LONGEST_TAG = 500
@@ -19,6 +19,8 @@ _LONGEST_ENTITY = 8
 
 _ENTITIES = np.array([(int.from_bytes(name.encode()), point) for name, point in name2codepoint.items()], np.int64)
 _ENTITIES = np.vstack([_ENTITIES, (int.from_bytes(b"apos"), ord("'"))])
+
+_BLOCK_TAGS = np.array([int.from_bytes(name) for name in b"br p div li tr hr h1 h2 h3 h4 h5 h6".split()], np.int64)
 
 _FACE_BY_MOUTH = np.zeros(256, np.int64)
 _FACE_BY_MOUTH[list(b")]([DPp/\\|")] = list(map(ord, "🙂🙂🙁🙁😃😛😛😕😕😐"))
@@ -62,11 +64,13 @@ def read_utf8(lead: int, data: Array, at: int, end: int) -> tuple[int, int]:
 
 @step
 def read_markup(first: int, data: Array, at: int, end: int) -> tuple[int, int]:
-    """What begins with one of `<&:;=`. If it is nothing special, that character stands for itself."""
+    """Reads what begins with a character of the kind MARKUP. If it is nothing special, that stands for itself."""
     if first == ord("&"):
         return _read_entity(data, at, end)
-    if first != ord("<"):
+    if first == ord(":") or first == ord(";") or first == ord("="):
         return _read_face(first, data, at, end)
+    if first != ord("<"):
+        return first, at
     if peek(data, at, end) == ord("3") and _ends_heart(data, at + 1, end):
         return _HEART, at + 1
     return _read_tag(data, at, end)
@@ -88,13 +92,25 @@ def _read_tag(data: Array, start: int, end: int) -> tuple[int, int]:
     if not is_letter(peek(data, at, end)):
         return ord("<"), start
     has_words = has_attribute = False
+    meaning = LINE_BREAK if _is_block_tag(data, at, end) else BLANK
     while at < min(end, start + _LONGEST_TAG) and data[at] != ord("<"):
         if data[at] == ord(">"):
-            return (BLANK, at + 1) if has_attribute or not has_words else (ord("<"), start)
+            return (meaning, at + 1) if has_attribute or not has_words else (ord("<"), start)
         has_words |= data[at] == BLANK and is_letter(peek(data, at + 1, end))
         has_attribute |= data[at] == ord("=")
         at += 1
     return ord("<"), start
+
+
+@step
+def _is_block_tag(data: Array, at: int, end: int) -> bool:
+    name = 0
+    while name < 1 << 32 and (is_letter(peek(data, at, end)) or is_digit(peek(data, at, end))):
+        name, at = name << 8 | data[at] | 0x20, at + 1
+    for tag in _BLOCK_TAGS:  # noqa: SIM110 - numba has no generator expressions
+        if tag == name:
+            return True
+    return False
 
 
 @step

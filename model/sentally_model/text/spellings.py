@@ -5,8 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from sentally_model.compiled import Array, rarely, step, u64
+from sentally_model.text.excerpts import excerpts
 from sentally_model.text.slots import FIRST_NGRAM
-from sentally_model.text.tokens import Tokens, readable
+from sentally_model.text.texts import Texts
+from sentally_model.text.tokens import Tokens
 
 NEGATED = "NOT_"
 _LONGEST_SPELLING = 32  # bytes
@@ -23,13 +25,16 @@ class Spellings(NamedTuple):
         return cls(np.zeros((words, _LONGEST_SPELLING), np.uint8), np.zeros(words // 8, np.uint8))
 
     def spell(self, slot: int) -> str:
-        word = readable(self.table[slot // 2].tobytes().rstrip(b"\0").decode(errors="ignore")).lower()
+        word = excerpts(Texts(self.table[slot // 2], [0], [_LONGEST_SPELLING]))[0].lower()
         return NEGATED + word if slot % 2 else word
 
 
+NO_SPELLINGS = Spellings.with_room(0)
+
+
 @step
-def note(spellings: Spellings, data: Array, tokens: Tokens, slots: Array, first_word: int) -> None:
-    """Spellings without room note nothing."""
+def record_spellings(spellings: Spellings, data: Array, tokens: Tokens, slots: Array, first_word: int) -> None:
+    """Keeps the spelling of each word whose slot has none yet. Does nothing if the model keeps no spellings."""
     table, noted = spellings
     for token in range(len(slots) if len(table) else 0):
         row = u64(slots[token] >> 1)

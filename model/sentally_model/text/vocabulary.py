@@ -1,157 +1,189 @@
-"""What a model knows before any label: punctuation, the lexicon, the words of the grammar, and stop words."""
+"""What a model knows before any label, as a hash table from tokens to entries.
 
-from functools import lru_cache, partial
+A vocabulary is all the data that decides a text's features, so a model file holds its own.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sentally_model.compiled import Array, kernel, prefetch, rarely, step, u64
-from sentally_model.errors import BadRecipe
-from sentally_model.recipe import Recipe
-from sentally_model.text import lexicons
-from sentally_model.text.characters import PUNCTUATION_END
-from sentally_model.text.negation import PLAYERS, Role
-from sentally_model.text.texts import Texts
-from sentally_model.text.tokens import tokenize
 
-MAX_ENTRIES = 200_000
-LONGEST_PHRASE = 3
 SCATTER = u64(0x9E3779B97F4A7C15)
 
+NO_LANGUAGE = 0
+"""The language number of a text that was not identified, and of an entry that applies in every text."""
+MAX_LANGUAGES = 16
+
 # Two entries that no token has. In a triple they stand in for any word that clearly praises or blames.
-_PRAISE, _BLAME = 2, 3
+PRAISE, BLAME = 2, 3
 _CLEAR_VALENCE = 1.5
 
+# The bits of an entry's flags
+FUNCTION_WORD, STOP_WORD, COMPOUND, CONJUNCTION = 1, 2, 4, 8
+
 ENTRY = np.dtype(
-    [
-        ("hash", np.uint64),
-        ("role", np.uint8),
-        ("stand_in", np.uint8),
-        ("leads", np.uint16),  # a bit for each phrase that has this word last but one, and
-        ("closes", np.uint16),  # the same bit where it is last, so that few pairs of tokens need a look-up
-        ("is_stop_word", np.bool_),
-    ],
-    align=True,
+    [("hash", "<u8"), ("valence", "<f4"), ("role", "u1"), ("stand_in", "u1"), ("language", "u1"), ("flags", "u1")],
 )
 
+ANY_LANGUAGE = -1
 
-class Vocabulary(NamedTuple):
-    """Entry 0 stands for all other tokens. Then come punctuation, the lexicon's phrases, and words."""
+
+class Rules(NamedTuple):
+    """The steps from text to features that some vocabularies take and others do not."""
+
+    respells: bool = False
+    """Line breaks end sentences, hashtags are split into words, and stretched words are read as plain ones."""
+    by_language: bool = False
+    """A text's words are looked up in its own language. Otherwise, only the entries for every language apply."""
+    additive_phrases: bool = False
+    """Entries of two or three tokens are pairs and triples beside their words, as in model files of format 1."""
+
+
+class Table(NamedTuple):
+    """A vocabulary as the compiled loops read it."""
 
     entries: Array
-    directory: Array  # a hash table of the entries' numbers
-    valences: Array  # by slot, with a last 0 that stands for all further slots
-    first_word: int  # a slot
+    directory: Array  # the entries' numbers, by hash; entries for one language come before those for all
+    speakers: Array  # for the first entry with each hash, a bit for every language that has the word
+    prefixes: Array
+    first_word: int
+    rules: Rules
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary:
+    entries: Array
+    """Entry 0 stands for all other tokens, and punctuation follows. An entry's slot is twice its number."""
+    first_word: int
+    """The slot of the first entry that is a word."""
+    prefixes: Array
+    """A Bloom filter of each compound's first two tokens, its first three, and so on."""
+    languages: tuple[str | None, ...]
+    """The ISO 639-1 code for each language number."""
+    rules: Rules
+
+    @property
+    def first_hashed(self) -> int:
+        """The first slot of the words that have no entry."""
+        return 2 * len(self.entries)
+
+    @cached_property
+    def table(self) -> Table:
+        directory = np.zeros(4 << len(self.entries).bit_length(), np.uint32)
+        speakers = np.zeros(len(self.entries), np.uint16)
+        _insert_all(
+            self.entries, np.argsort(self.entries["language"] == NO_LANGUAGE, kind="stable"), directory, speakers
+        )
+        return Table(self.entries, directory, speakers, self.prefixes, self.first_word, self.rules)
+
+    def slot_valences(self, negative: float = 1.0, negated: float = 1.0) -> Array:
+        """Returns the valence of each slot, with a last 0 that stands for all further slots.
+
+        Negation reverses a valence. The two factors apply to negative valences, and to reversed ones.
+        """
+        valences = np.zeros((len(self.entries) + 1, 2), np.float32)
+        listed = self.entries["valence"]
+        valences[:-1, 0] = np.where(listed < 0, listed * np.float32(negative), listed)
+        valences[:, 1] = valences[:, 0] * np.float32(-negated)
+        return valences.ravel()
+
+
+def set_stand_ins(entries: Array) -> None:
+    entries["stand_in"] = np.select(
+        [entries["valence"] >= _CLEAR_VALENCE, entries["valence"] <= -_CLEAR_VALENCE], [PRAISE, BLAME]
+    )
+
+
+def bloom_filter(hashes: Array) -> Array:
+    cells = np.zeros(1 << (len(hashes) // 4).bit_length(), np.uint64)
+    _add_all(cells, hashes)
+    return cells
 
 
 @step
-def look_up(entries: Array, directory: Array, token: int) -> int:
-    """The number of a token's entry, or 0."""
-    return u64(directory[_probe(entries, directory, token)])  # type: ignore[no-any-return]
-
-
-@step
-def extend(phrase: int, token: int) -> int:
-    """The hash of a phrase with one more token."""
-    return phrase * SCATTER + token  # type: ignore[no-any-return]
-
-
-@step
-def _probe(entries: Array, directory: Array, token: int) -> int:
-    """The place that holds the token or is free for it. The directory is so sparse that one look mostly does."""
-    mask = u64(len(directory) - 1)
+def look_up(table: Table, token: int, language: int = ANY_LANGUAGE) -> int:
+    """Returns the number of the token's entry in a language, or its first in any, or 0 if it has none."""
+    entries, directory = table.entries, table.directory
     place = _home(directory, token)
-    while rarely(directory[place] * (entries[directory[place]]["hash"] ^ token) != 0):  # taken, and by another
-        place = place + u64(1) & mask
-    return place
+    while rarely((directory[place] != 0) & ~_matches(entries[directory[place]], token, language)):
+        place = place + u64(1) & u64(len(directory) - 1)
+    return u64(directory[place])  # type: ignore[no-any-return]
+
+
+@step
+def applies_in(entry: Array, language: int) -> bool:
+    return (entry["language"] == language) | (entry["language"] == NO_LANGUAGE)  # type: ignore[no-any-return]
+
+
+@step
+def look_up_all(table: Table, tokens: Array, numbers: Array) -> None:
+    for at in range(len(tokens)):
+        prefetch(table.directory, _home(table.directory, tokens[u64(min(at + 32, len(tokens) - 1))]))
+        numbers[at] = look_up(table, tokens[at])
+
+
+@step
+def extend(compound: int, token: int) -> int:
+    """Returns the hash of a compound with one more token."""
+    return compound * SCATTER + token  # type: ignore[no-any-return]
+
+
+@step
+def longest_compound(hashes: Array, first: int, number: int, table: Table, language: int) -> tuple[int, int, int]:
+    """Returns the hash, entry and last token of the longest compound that begins at `first`, or else of that token."""
+    found, compound = (hashes[first], number, first), hashes[first]
+    for last in range(first + u64(1), u64(len(hashes))):
+        compound = extend(compound, hashes[last])
+        if not may_contain(table.prefixes, compound):
+            break
+        entry = look_up(table, compound, language)
+        if entry:
+            found = compound, entry, last
+    return found
+
+
+@step
+def may_contain(cells: Array, key: int) -> bool:
+    """Asks a Bloom filter, which is wrong for about one in a hundred of the keys that it lacks."""
+    cell, bits = _bloom_bits(cells, key)
+    return cells[cell] & bits == bits  # type: ignore[no-any-return]
+
+
+@step
+def _bloom_bits(cells: Array, key: int) -> tuple[int, int]:
+    mixed = key * SCATTER
+    return mixed >> u64(32) & u64(len(cells) - 1), u64(1) << (mixed >> u64(58)) | u64(1) << (mixed >> u64(52) & u64(63))
+
+
+@step
+def _matches(entry: Array, token: int, language: int) -> bool:
+    return (entry["hash"] == token) & ((language == ANY_LANGUAGE) | applies_in(entry, language))  # type: ignore[no-any-return]
 
 
 @step
 def _home(directory: Array, token: int) -> int:
+    """Returns where the search for a token begins. The directory is so sparse that it mostly ends there too."""
     return token * SCATTER >> u64(40) & u64(len(directory) - 1)  # type: ignore[no-any-return]
 
 
-def vocabulary_of(recipe: Recipe) -> Vocabulary:
-    options, own = recipe.options, recipe.word_lists
-    lexicon = None if options.lexicon == "builtin" else own.get("lexicon", "")
-    return _build(lexicon, None if options.stop_words == "builtin" else own.get("stop_words", ""))
-
-
-def _numbers_of(entries: Array, directory: Array, tokens: Array) -> Array:
-    numbers = np.empty(len(tokens), np.uint32)
-    look_up_all(entries, directory, tokens, numbers)
-    return numbers
-
-
-class _Hashed(NamedTuple):
-    """A list of words and phrases."""
-
-    hashes: Array  # of each item as a whole
-    words: Array  # the hashes of the items of one token
-    phrases: Array  # and of those of two or three
-    endings: Array  # the last token but one of each phrase, and in a second row the last
-
-
-@lru_cache(maxsize=4)
-def _build(own_lexicon: str | None, own_stop_words: str | None) -> Vocabulary:
-    """None stands for the built-in list."""
-    lexicon = lexicons.built_in_lexicon() if own_lexicon is None else dict(lexicons.parse_lexicon(own_lexicon))
-    stop_words = lexicons.built_in_stop_words() if own_stop_words is None else own_stop_words.split()
-    roles = {word: role for role, words in PLAYERS.items() for word in words.split()}
-    rated, playing, stopped = _hash(list(lexicon)), _hash(list(roles)), _hash(stop_words)
-
-    not_words = dict.fromkeys([*range(PUNCTUATION_END), *rated.phrases.tolist()])
-    words = np.concatenate([rated.words, playing.words, stopped.words, rated.endings.ravel()])
-    entries, directory = _index(list(not_words | dict.fromkeys(words.tolist())))
-    number = partial(_numbers_of, entries, directory)
-
-    valences = np.zeros(len(entries) + 1, np.float32)
-    valences[number(rated.hashes)] = list(lexicon.values())
-    valences[0] = 0  # where the items that are too long went
-    entries["stand_in"][valences[:-1] >= _CLEAR_VALENCE] = _PRAISE
-    entries["stand_in"][valences[:-1] <= -_CLEAR_VALENCE] = _BLAME
-    entries["role"][1:PUNCTUATION_END] = Role.SYMBOL
-    entries["role"][number(playing.words)] = list(roles.values())
-    entries["is_stop_word"][number(stopped.words)] = True
-    bits = (1 << np.arange(len(rated.phrases)) % 16).astype(np.uint16)
-    np.bitwise_or.at(entries["leads"], number(rated.endings[0]), bits)
-    np.bitwise_or.at(entries["closes"], number(rated.endings[1]), bits)
-    return Vocabulary(entries, directory, np.column_stack([valences, -valences]).ravel(), 2 * len(not_words))
-
-
-def _hash(items: list[str]) -> _Hashed:
-    tokens, hashes = tokenize(Texts.of(items)), np.zeros(len(items), np.uint64)
-    _hash_phrases(tokens.hashes, tokens.bounds, hashes)
-    lengths = np.diff(tokens.bounds) - 1
-    is_phrase = (lengths > 1) & (lengths <= LONGEST_PHRASE)
-    endings = tokens.hashes[tokens.bounds[1:][is_phrase] - [[2], [1]]]
-    return _Hashed(hashes, hashes[lengths == 1], hashes[is_phrase], endings)
-
-
-def _index(hashes: list[int]) -> tuple[Array, Array]:
-    if len(hashes) > MAX_ENTRIES:
-        raise BadRecipe(f"the lexicon and the stop words may have {MAX_ENTRIES:,} entries together")
-    entries, directory = np.zeros(len(hashes), ENTRY), np.zeros(8 << len(hashes).bit_length(), np.uint32)
-    entries["hash"] = hashes
-    _insert_all(entries, directory)
-    return entries, directory
+@kernel
+def _insert_all(entries: Array, order: Array, directory: Array, speakers: Array) -> None:
+    for number in order:
+        entry, first = entries[number], number
+        place = _home(directory, entry["hash"])
+        while directory[place]:
+            if first == number and entries[directory[place]]["hash"] == entry["hash"]:
+                first = directory[place]
+            place = place + u64(1) & u64(len(directory) - 1)
+        directory[place] = number
+        speakers[first] |= (entry["language"] != NO_LANGUAGE) << entry["language"]
 
 
 @kernel
-def _insert_all(entries: Array, directory: Array) -> None:
-    for number in range(len(entries)):
-        directory[_probe(entries, directory, entries[number]["hash"])] = number
-
-
-@kernel
-def look_up_all(entries: Array, directory: Array, tokens: Array, numbers: Array) -> None:
-    for at in range(len(tokens)):
-        prefetch(directory, _home(directory, tokens[u64(min(at + 32, len(tokens) - 1))]))
-        numbers[at] = look_up(entries, directory, tokens[at])
-
-
-@kernel
-def _hash_phrases(tokens: Array, bounds: Array, hashes: Array) -> None:
-    for phrase in range(len(hashes)):
-        for at in range(bounds[phrase] + 1, bounds[phrase + 1]):
-            hashes[phrase] = extend(hashes[phrase], tokens[at])
+def _add_all(cells: Array, keys: Array) -> None:
+    for key in keys:
+        cell, bits = _bloom_bits(cells, key)
+        cells[cell] |= bits

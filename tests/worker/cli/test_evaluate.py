@@ -76,10 +76,10 @@ def test_too_few_examples_are_refused(tmp_path, options):
 def test_a_fair_sample_of_mostly_praise_makes_models_that_expect_praise(tmp_path):
     rows = [{"text": f"item {at % 7}", "stars": 5 if at % 20 else 1} for at in range(2000)]
     path = write_rows(tmp_path / "a.jsonl", rows)
-    assert "95% of the examples are positive" in sentally("train", path, "-m", tmp_path / "even").stderr
-    assert "95% of" not in sentally("train", path, "-m", tmp_path / "fair", "--fair-sample").stderr
+    assert "95% of the examples are positive" in sentally("train", path, "-m", tmp_path / "fair").stderr
+    assert "95% of" not in sentally("train", path, "-m", tmp_path / "even", "--no-fair-sample").stderr
     assert output("evaluate", path, "-m", tmp_path / "even")["log_loss"] > 0.5
-    for options in (["-m", tmp_path / "fair"], ["--folds", 2, "--fair-sample"], ["--split", "50/50", "--fair-sample"]):
+    for options in (["-m", tmp_path / "fair"], ["--folds", 2], ["--split", "50/50", "--fair-sample"]):
         report = output("evaluate", path, *options)
         assert report["accuracy"] == pytest.approx(0.95)
         assert report["log_loss"] < 0.3

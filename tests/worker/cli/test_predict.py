@@ -1,5 +1,6 @@
 import json
 import os
+import random
 import sys
 
 import pexpect
@@ -24,11 +25,22 @@ def predictions(*arguments, stdin=None):
 
 def test_without_a_model_the_lexicon_answers_with_the_workers_keys():
     good, unknown = predictions("Excellent, I love it", "zxqv blorf")
-    assert list(good) == ["label", "confidence", "probabilities", "uncertain"]
+    assert list(good) == ["label", "confidence", "probabilities", "uncertain", "language"]
     assert (good["label"], good["uncertain"], unknown["uncertain"]) == ("positive", False, True)
     assert (
         good["confidence"] == good["probabilities"]["positive"] == pytest.approx(1 - good["probabilities"]["negative"])
     )
+
+
+def test_adapting_learns_new_words_from_the_whole_input_even_from_a_sorted_pipe():
+    rng = random.Random(0)
+    verdicts = ["Excellent {} zorbling {} {} {}"] * 1700 + ["Awful {} glunking {} {} {}"] * 300
+    reviews = [verdict.format(*(f"w{rng.randrange(500)}" for _ in range(4))) for verdict in verdicts]
+    lines = "\n".join(["zorbling", "glunking", *reviews])
+    assert [each["label"] for each in predictions("-i", "-", stdin=lines)[:2]] == [None, None]
+    praise, blame, *rest = predictions("-i", "-", "--adapt", stdin=lines)
+    assert praise["probabilities"]["positive"] > 0.9 > 0.85 > blame["probabilities"]["positive"]
+    assert [each["label"] for each in rest] == ["positive"] * 1700 + ["negative"] * 300
 
 
 def test_the_threshold_comes_from_the_settings(monkeypatch):

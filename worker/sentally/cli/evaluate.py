@@ -7,16 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentally.cli.file_options import (
-    FairSample,
     Files,
     Seed,
     check_output_path,
     open_labelled,
     parse_split,
-    warn_of_imbalance,
     with_file_options,
 )
-from sentally.cli.model_options import ModelOptions, RecipeTemplate, with_model_options
+from sentally.cli.model_options import FairSample, ModelOptions, RecipeTemplate, describe_mix, with_model_options
 from sentally.cli.output import Json, print_json
 from sentally.offline.files.rows import BadFile, FileOptions
 
@@ -50,7 +48,10 @@ def evaluate(
     ] = False,
     untrained: Annotated[bool, typer.Option("--untrained", help="The lexicon alone.", rich_help_panel=_PANEL)] = False,
     keep_order: Annotated[bool, typer.Option("--keep-order", help="With --stream: do not shuffle the rows.")] = False,
-    fair_sample: FairSample = False,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="First adapt to the tested texts, blind to their labels, as a worker does.")
+    ] = False,
+    fair_sample: FairSample = None,
     seed: Seed = 0,
     json: Json = False,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page with charts.")] = None,
@@ -60,10 +61,10 @@ def evaluate(
 ) -> None:
     """Measure accuracy and calibration on labelled files."""
     _check_choice(model, folds, split, stream, untrained, keep_order, model_options)
-    if fair_sample and not (folds or split):
+    if fair_sample is not None and not (folds or split):
         raise typer.BadParameter("it only applies to --folds and --split", param_hint="--fair-sample")
     shares = parse_split(split) if split else None
-    protocol = _Protocol(model, folds, shares, stream, fair_sample, None if keep_order else seed)
+    protocol = _Protocol(model, folds, shares, stream, fair_sample is not False, adapt, None if keep_order else seed)
     if report:
         check_output_path(report, [*files, model] if model else files, "--report")
 
@@ -75,11 +76,11 @@ def evaluate(
     with open_labelled(files, file_options, template.fixed_labels, protocol.seed) as data:
         start = loaded or Model(template.recipe(data.labels))
         if folds or split:
-            warn_of_imbalance(data, start.recipe.preset, fair_sample)
+            describe_mix(data, start.recipe.preset, fair_sample)
         results = EvaluationReport(protocol.describe(), data.summaries, protocol.run(start, data))
         _print(results, json)
         if report:
-            _write_page(report, results, start, data, fair_sample)
+            _write_page(report, results, start, data, protocol.fair_sample)
 
 
 def _check_choice(
@@ -107,21 +108,23 @@ class _Protocol:
     shares: tuple[int, int, int] | None
     stream: bool
     fair_sample: bool
+    adapt: bool
     seed: int | None
 
     def describe(self) -> str:
         order = "in the files' order" if self.seed is None else f"seed {self.seed}"
-        order += ", as a fair sample" if self.fair_sample else ""
+        order += "" if self.fair_sample else ", not as a fair sample"
+        adapted = ", adapted to the tested texts" if self.adapt else ""
         if self.folds:
-            return f"{self.folds} stratified folds, {order}"
+            return f"{self.folds} stratified folds, {order}{adapted}"
         if self.shares:
-            return f"The test part of a stratified {'/'.join(map(str, self.shares))} split, {order}"
+            return f"The test part of a stratified {'/'.join(map(str, self.shares))} split, {order}{adapted}"
         if self.stream:
-            return f"Test, then learn, from {self.model or 'no labels'}, {order}"
-        return f"The model {self.model}" if self.model else "No labels, the lexicon alone"
+            return f"Test, then learn, from {self.model or 'no labels'}, {order}{adapted}"
+        return f"The model {self.model}{adapted}" if self.model else f"No labels{adapted or ', the lexicon alone'}"
 
     def run(self, start: "Model", data: "LabelledFiles") -> "Evaluation":
-        """Returns the evaluation. Only a stream changes `start`."""
+        """Returns the evaluation. Only a stream teaches `start`, and it may have adapted."""
         from sentally.terminal import progress
         from sentally_model.evaluation import protocols
         from sentally_model.evaluation.examples import watched
@@ -132,12 +135,14 @@ class _Protocol:
         with progress("Evaluating", len(data)) as advance:
             examples = watched(data.examples, lambda rows: advance(rows // passes))
             if self.folds:
-                return protocols.cross_validate(start.recipe, examples, self.folds, self.fair_sample)
+                return protocols.cross_validate(start.recipe, examples, self.folds, self.fair_sample, self.adapt)
+            if self.adapt and not self.shares:
+                protocols.adapted(start, data.examples)
             if self.stream:
                 return protocols.stream(start, examples, len(data))
             if not self.shares:
                 return protocols.Evaluation(protocols.score(start, examples), start)
-            evaluation = protocols.hold_out(start.recipe, examples, self.shares, self.fair_sample)
+            evaluation = protocols.hold_out(start.recipe, examples, self.shares, self.fair_sample, self.adapt)
         if not evaluation.measures.examples:
             raise BadFile(f"{len(data):,} examples leave none for the test part. Use --folds.")
         return evaluation

@@ -22,11 +22,7 @@ Files = Annotated[
     ),
 ]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="Decides the order in which the rows are shuffled.")]
-FairSample = Annotated[
-    bool, typer.Option("--fair-sample", help="Each label is as common in new reviews as it is in these files.")
-]
 
-_IMBALANCE_RATIO_TO_WARN = 4
 _DATA_FILE = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|xls[xmb]?|ods|parquet)(\.gz)?$", re.IGNORECASE)
 
 
@@ -77,18 +73,6 @@ def open_labelled(
     for summary in files.summaries:
         stderr.print("\n".join(map(printable, summary.lines())))
     return files
-
-
-def warn_of_imbalance(data: "LabelledFiles", preset: str, fair_sample: bool) -> None:
-    """Says how a model that learns these files will treat a label that far outnumbers the others."""
-    from sentally.terminal import printable, stderr
-
-    (label, most), *others = data.counts.most_common(2)
-    if not others:
-        stderr.print("One label alone teaches a model next to nothing: add examples of the others.")
-    elif most > _IMBALANCE_RATIO_TO_WARN * others[0][1] and preset == "default" and not fair_sample:
-        note = f"{most / len(data):.0%} of the examples are {label}, and the model will not assume so of new reviews."
-        stderr.print(printable(f"{note} If they are like these, --fair-sample makes it more accurate."))
 
 
 def check_output_path(output: Path, inputs: Sequence[Path], option: str, *, is_table: bool = False) -> None:

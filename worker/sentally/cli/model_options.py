@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,20 @@ from sentally.cli.option_groups import option_group
 from sentally.cli.options import Config
 from sentally.offline.files.rows import BadFile
 from sentally_model.recipe import MAX_LABELS, Negation, Preset, Recipe
+
+if TYPE_CHECKING:
+    from sentally.offline.files.labelled import LabelledFiles
+
+FairSample = Annotated[
+    bool | None,
+    typer.Option(
+        "--fair-sample/--no-fair-sample",
+        help="Whether each label is as common in new reviews as in these files. Say no for files that were picked.",
+        show_default="--fair-sample",
+    ),
+]
+
+_LEAD_WORTH_A_NOTE = 4
 
 
 @dataclass(frozen=True)
@@ -38,6 +52,18 @@ class ModelOptions:
         recipe = load_settings(self.config, {f"model.{name}": value for name, value in self.flags.items()}).model
         is_default = recipe.labels is Recipe.labels  # the same labels, set by the user, would be another object
         return RecipeTemplate(recipe, None if is_default else recipe.labels)
+
+
+def describe_mix(data: "LabelledFiles", preset: str, fair_sample: bool | None) -> None:
+    """Says how a model that learns these files treats a label that far outnumbers the others."""
+    from sentally.terminal import printable, stderr
+
+    (label, most), *others = data.counts.most_common(2)
+    if not others:
+        stderr.print("One label alone teaches a model next to nothing: add examples of the others.")
+    elif most > _LEAD_WORTH_A_NOTE * others[0][1] and preset == "default" and fair_sample is None:
+        note = f"{most / len(data):.0%} of the examples are {label}, and the model will assume so of new reviews."
+        stderr.print(printable(f"{note} If the examples were picked, add --no-fair-sample."))
 
 
 def _option(help_: str, metavar: str | None = None) -> Any:

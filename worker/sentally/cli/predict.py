@@ -41,6 +41,7 @@ def predict(
         Path | None, typer.Option("--model", "-m", metavar="FILE", help="Without one, the lexicon alone answers.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add the phrases that weighed most.")] = False,
+    adapt: Annotated[bool, typer.Option("--adapt", help="First adapt to these reviews, as a worker does.")] = False,
     json: Json = False,
     config: Config = None,
     *,
@@ -54,6 +55,7 @@ def predict(
             raise typer.BadParameter("it goes with --input, and not with --json", param_hint="--output")
         check_output_path(output, [path for path in (input_, model) if path], "--output", is_table=True)
 
+    from sentally.offline.adapting import after_adapting
     from sentally.offline.files.reader import read_rows
     from sentally.offline.files.source import name_of
     from sentally.offline.report.predictions import ScoredRows
@@ -74,7 +76,7 @@ def predict(
         else nullcontext(partial(_print, as_text=on_screen and not json)) as put,
         nullcontext(lambda rows: None) if on_screen else progress("Scoring") as advance,
     ):
-        for scored in map_ahead(score, opened.blocks):
+        for scored in map_ahead(score, after_adapting(scorer, opened.blocks) if adapt else opened.blocks):
             put(scored)
             totals += scored.row_counts()
             advance(len(scored.block))

@@ -1,21 +1,18 @@
 """Defines `sentally train`."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from sentally.cli.file_options import (
-    FairSample,
     Files,
     Seed,
     check_output_path,
     open_labelled,
-    warn_of_imbalance,
     with_file_options,
 )
-from sentally.cli.model_options import ModelOptions, with_model_options
+from sentally.cli.model_options import FairSample, ModelOptions, describe_mix, with_model_options
 from sentally.offline.files.rows import FileOptions
 
 
@@ -27,7 +24,7 @@ def train(
     keep_order: Annotated[
         bool, typer.Option("--keep-order", help="Learn as a worker would: in the files' order, with no calibration.")
     ] = False,
-    fair_sample: FairSample = False,
+    fair_sample: FairSample = None,
     seed: Seed = 0,
     *,
     model_options: ModelOptions,
@@ -44,12 +41,15 @@ def train(
     template = model_options.load()
     with open_labelled(files, file_options, template.fixed_labels, None if keep_order else seed) as data:
         trained = Model(template.recipe(data.labels))
-        learn = trained.teach if keep_order else partial(trained.learn, fair_sample=fair_sample)
         if not keep_order:
-            warn_of_imbalance(data, trained.recipe.preset, fair_sample)
+            describe_mix(data, trained.recipe.preset, fair_sample)
         with progress("Learning", len(data)) as advance:
-            for texts, labels in watched(data.examples, advance)():
-                learn(texts, labels)
+            batches = watched(data.examples, advance)()
+            if keep_order:
+                for texts, labels in batches:
+                    trained.teach(texts, labels)
+            else:
+                trained.learn_batches(batches, fair_sample=fair_sample is not False)
     trained.save(model)
     counts = ", ".join(f"{count:,} {label}" for label, count in trained.label_counts.items())
     stdout.print(printable(f"Wrote {model}, which learned {len(data):,} examples: {counts}."))

@@ -10,15 +10,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentally.cli.file_options import (
-    FairSample,
     Files,
     Seed,
     open_labelled,
     parse_split,
-    warn_of_imbalance,
     with_file_options,
 )
-from sentally.cli.model_options import ModelOptions, with_model_options
+from sentally.cli.model_options import FairSample, ModelOptions, describe_mix, with_model_options
 from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
@@ -38,7 +36,7 @@ def tune(
     files: Files,
     dev: Annotated[Path | None, typer.Option(metavar="FILE", help="Choose on this file, and split nothing.")] = None,
     split: Annotated[str, typer.Option(metavar="80/10/10", help="Train, dev and test parts.")] = "80/10/10",
-    fair_sample: FairSample = False,
+    fair_sample: FairSample = None,
     seed: Seed = 0,
     *,
     model_options: ModelOptions,
@@ -49,11 +47,12 @@ def tune(
     from sentally_model.evaluation import examples, protocols
 
     shares, template = parse_split(split), model_options.load()
-    train = partial(protocols.train, fair_sample=fair_sample)
+    is_fair = fair_sample is not False
+    train = partial(protocols.train, fair_sample=is_fair)
     with ExitStack() as stack:
         data = stack.enter_context(open_labelled(files, file_options, template.fixed_labels, seed))
         recipe = template.recipe(data.labels)
-        warn_of_imbalance(data, recipe.preset, fair_sample)
+        describe_mix(data, recipe.preset, fair_sample)
         taught, held, test = examples.split(data.examples, shares)
         if dev:
             taught, held = data.examples, stack.enter_context(open_labelled([dev], file_options, data.labels)).examples
@@ -65,7 +64,7 @@ def tune(
             trials = _search(recipe, lambda each: protocols.score(train(each, taught), held))
         else:  # so small a dev part would choose mostly by luck
             basis, taught = f"{FOLDS} folds of the train and dev parts", _joined(taught, held)
-            trials = _search(recipe, lambda each: protocols.cross_validate(each, taught, FOLDS, fair_sample).measures)
+            trials = _search(recipe, lambda each: protocols.cross_validate(each, taught, FOLDS, is_fair).measures)
         best = [trial for trial in trials if trial.kept][-1].recipe
         print_trials(trials, basis)
         if not dev:

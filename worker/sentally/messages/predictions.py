@@ -36,10 +36,11 @@ def encode_predictions(
     numbers = json_values(predicted.probabilities.round(DECIMALS).ravel())
     columns: dict[str, Column | None] = {
         "id": ids,
-        "label": _encode_labels(names)[best],
+        "label": _encode_names((*names, None))[predicted.label_numbers],
         "confidence": numbers[np.arange(0, len(numbers), len(names)) + best],
         "probabilities": {name: numbers[index :: len(names)] for index, name in enumerate(names)},
         "uncertain": json_booleans(uncertain),
+        "language": _encode_names(predicted.language_codes)[predicted.language_numbers],
         "model_version": None if model_version is None else encode(model_version),
         **{name: Spans.of(values) for name, values in (pass_through or {}).items()},
         "explanation": Spans.of(list(map(_encode_explanation, explanations))) if explanations else None,
@@ -48,7 +49,7 @@ def encode_predictions(
 
 
 @cache
-def _encode_labels(names: tuple[str, ...]) -> Spans:
+def _encode_names(names: tuple[str | None, ...]) -> Spans:
     return json_values(list(names))
 
 

@@ -90,7 +90,7 @@ def test_reviews_become_predictions_dead_letters_audit_messages_and_metrics(depl
         ("words_total", {}, 6),
         ("unknown_words_total", {}, 2),
         ("audit_reviews_total", {"kind": "sample"}, 3),
-        ("confidence_count", {}, 3),
+        ("confidence_count", {}, 2),
         ("prediction_delay_seconds_bucket", {"le": "300.0"}, 0),
         ("prediction_delay_seconds_bucket", {"le": "1800.0"}, 3),
     ]
@@ -143,7 +143,7 @@ def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exac
 
     def fail_once(self):
         chunk_stats, _ = drained = drain(self)
-        if not any(len(stats.best) for stats in chunk_stats):
+        if not any(len(stats.labels) for stats in chunk_stats):
             return drained
         monkeypatch.setattr(sender.BoundedSender, "drain", drain)
         raise OSError("the connection is lost")

@@ -77,7 +77,8 @@ def test_a_prediction_says_what_the_model_says(labels):
             "label": expected.label,
             "confidence": pytest.approx(expected.confidence, abs=1e-6),
             "probabilities": pytest.approx(expected.probabilities, abs=1e-6),
-            "uncertain": expected.confidence < 0.6 or not expected.known,
+            "uncertain": expected.confidence < 0.6 or expected.label is None,
+            "language": expected.language,
             "model_version": 12,
         }
 

@@ -18,9 +18,12 @@ class EvaluationReport:
         """Returns the main figures, each as a name, a value and a remark."""
         measures, folds, dev = self.evaluation.measures, self.evaluation.fold_accuracies, self.evaluation.dev
         spread = f"; folds from {min(folds):.1%} to {max(folds):.1%}" if folds else ""
+        unlabelled = int(measures.unlabelled.sum())
+        no_label = ("No label", f"{unlabelled:,}", "texts without evidence, which count as wrong")
         return [
             ("Accuracy", f"{measures.accuracy:.1%}", f"±{measures.margin * 100:.1f} points at 95% confidence{spread}"),
             *([("Dev accuracy", f"{dev.accuracy:.1%}", f"on {dev.examples:,} other examples")] if dev else []),
+            *([no_label] if unlabelled else []),
             ("Majority baseline", f"{measures.majority_baseline:.1%}", f"always answering {measures.majority_label}"),
             ("Macro F1", f"{measures.macro_f1:.1%}", "the mean over the labels"),
             ("Calibration error", f"{measures.ece:.3f}", "the mean gap between confidence and accuracy (ECE)"),
@@ -78,6 +81,7 @@ def _measures_json(measures: Measures) -> dict[str, Any]:
         "accuracy": measures.accuracy,
         "accuracy_margin": measures.margin,
         "majority_baseline": measures.majority_baseline,
+        "no_label": int(measures.unlabelled.sum()),
         "macro_f1": measures.macro_f1,
         "ece": measures.ece,
         "log_loss": measures.log_loss,

@@ -98,7 +98,7 @@ class ChunkScorer:
             scored.outputs.append(OutputBatch(settings.topics.audit, ids[rows], audit_messages(reviews, rows, sampled)))
 
         stats.timestamps = reviews.records.rows["timestamp"].copy()
-        stats.best, stats.confidence = predicted.best, predicted.confidence
+        stats.labels, stats.confidence = predicted.label_numbers, predicted.confidence[predicted.has_evidence]
         stats.words, stats.known_words = int(predicted.words.sum()), int(predicted.known.sum())
         stats.uncertain, stats.cut = int(uncertain.sum()), int(predicted.cut.sum())
         stats.audit_sample, stats.audit_uncertain = int(sampled.sum()), int(sampled_uncertain.sum())

@@ -20,7 +20,7 @@ class ChunkStats:
     skipped: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
     timestamps: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    best: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    labels: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # as `Predictions.label_numbers`
     confidence: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
     uncertain: int = 0
     words: int = 0
@@ -32,7 +32,7 @@ class ChunkStats:
 
 def outcomes(chunk_stats: Sequence[ChunkStats]) -> dict[str, int]:
     return {
-        "scored": sum(len(stats.best) for stats in chunk_stats),
+        "scored": sum(len(stats.labels) for stats in chunk_stats),
         "skipped": sum(stats.skipped for stats in chunk_stats),
         "refused": sum(stats.refused.total() for stats in chunk_stats),
     }
@@ -60,11 +60,11 @@ def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at:
 def _publish_predictions(
     labels: Sequence[str], chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]
 ) -> None:
-    counts = np.bincount(np.concatenate([stats.best for stats in chunk_stats]), minlength=len(labels))
-    for label, count in zip(labels, counts.tolist(), strict=True):
+    counts = np.bincount(np.concatenate([stats.labels for stats in chunk_stats]), minlength=len(labels))
+    for label, count in zip(labels, counts.tolist(), strict=False):
         metrics.PREDICTIONS.labels(label).inc(count)
     metrics.UNCERTAIN_PREDICTIONS.inc(sum(stats.uncertain for stats in chunk_stats))
     metrics.CONFIDENCE.observe(np.concatenate([stats.confidence for stats in chunk_stats]))
     timestamps = np.concatenate([stats.timestamps for stats in chunk_stats])
-    delays = np.repeat(delivered_at, [len(stats.best) for stats in chunk_stats]) - timestamps / 1000
+    delays = np.repeat(delivered_at, [len(stats.labels) for stats in chunk_stats]) - timestamps / 1000
     metrics.PREDICTION_DELAY.observe(delays[timestamps > 0])  # a record may have no timestamp
