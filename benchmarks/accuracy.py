@@ -38,7 +38,7 @@ def measure_sentally(case: Case, data: Path) -> Result:
         file, model = Path(folder) / "taught.jsonl", Path(folder) / "model"
         rows = _own_mistakes(taught) if case.corrections_only else taught
         file.write_text("".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows))
-        _sentally("train", file, "--model", model, *["--keep-order"] * case.as_feedback)
+        run_sentally("train", file, "--model", model, *["--keep-order"] * case.as_feedback)
         return _evaluate(data / case.test, "--model", model)
 
 
@@ -53,11 +53,11 @@ def _own_mistakes(pairs: Pairs) -> Iterator[tuple[str, str]]:
 
 
 def _evaluate(*arguments: object) -> Result:
-    report = json.loads(_sentally("evaluate", *arguments, "--json"))
+    report = json.loads(run_sentally("evaluate", *arguments, "--json"))
     return {"accuracy": report["accuracy"], "ece": report["ece"]}
 
 
-def _sentally(*arguments: object) -> str:
+def run_sentally(*arguments: object) -> str:
     done = subprocess.run([sys.executable, "-m", "sentally", *map(str, arguments)], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)

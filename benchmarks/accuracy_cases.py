@@ -1,5 +1,6 @@
 """The rows of the accuracy table: which examples are taught, in what order, and which are tested."""
 
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -43,6 +44,14 @@ def _ninth_of_the_negatives(pairs: Pairs) -> Pairs:
     return [pair for pair in pairs if pair[1] == POSITIVE or pair in kept]
 
 
+def thinned(pairs: Pairs, negative_share: float) -> Pairs:
+    """Returns as many of the positive and negative pairs as can have that mix, shuffled."""
+    positives, negatives = _only(POSITIVE, pairs), _only(NEGATIVE, pairs)
+    size = int(min(len(positives) / (1 - negative_share), len(negatives) / negative_share))
+    kept = positives[: round(size * (1 - negative_share))] + negatives[: round(size * negative_share)]
+    return random.Random(0).sample(kept, len(kept))
+
+
 _IMDB = "imdb-train.jsonl.gz", "imdb-test.jsonl.gz"
 
 CASES = (
@@ -65,7 +74,13 @@ CASES = (
         pick=lambda pairs: pairs[:2000] + _only(NEGATIVE, pairs[2000:])[:8000],
         as_feedback=True,
     ),
-    Case("skew", "IMDB, all positives and a ninth of the negatives", *_IMDB, pick=_ninth_of_the_negatives),
+    Case(
+        "skew",
+        "IMDB, all positives and a ninth of the negatives",
+        *_IMDB,
+        pick=_ninth_of_the_negatives,
+        as_feedback=True,
+    ),
     Case(
         "one-sided",
         "IMDB, 20 negative labels only",
