@@ -7,16 +7,7 @@ from typing import Any
 
 Path = tuple[str | int, ...]
 MISSING: Any = object()
-PREDICTION_KEYS = (
-    "id",
-    "label",
-    "confidence",
-    "probabilities",
-    "uncertain",
-    "language",
-    "model_version",
-    "explanation",
-)
+RESERVED_KEYS = ("id", "label", "confidence", "probabilities", "uncertain", "model_version", "explanation")
 
 _KEY = r"[^.\[\]]+"
 _INDEX = r"\[(-?\d+)\]"
@@ -59,14 +50,13 @@ def get_path_column(messages: list[Any], path: Path) -> list[Any]:
 def pass_through_names(paths: Sequence[str]) -> dict[str, str]:
     """Returns each pass-through path by its name in a prediction: its last key, or its whole path if that is taken.
 
-    A review's own `language` replaces the one that the model identifies. Raises ValueError.
+    It replaces any key of the prediction that is not reserved, such as `language`. Raises ValueError.
 
     >>> pass_through_names(["payload.product_id", "shop.id"])
     {'product_id': 'payload.product_id', 'shop.id': 'shop.id'}
     """
     last_keys = {path: path.rpartition(".")[2] for path in paths}
-    reserved = set(PREDICTION_KEYS) - {"language"}
-    taken = [*reserved, *last_keys.values()]
-    if clashes := reserved.intersection(paths):
+    taken = [*RESERVED_KEYS, *last_keys.values()]
+    if clashes := set(paths).intersection(RESERVED_KEYS):
         raise ValueError(f"{min(clashes)} cannot pass through, as predictions have a key of that name")
     return {key if taken.count(key) == 1 else path: path for path, key in last_keys.items()}

@@ -17,6 +17,9 @@ from sentally_model.text.features import Block
 from sentally_model.text.slots import TokenBuffer
 from sentally_model.text.texts import Texts
 
+MAX_SPANS = 20
+"""Later mentions of an aspect count towards its label, but get no span."""
+
 # A review is mixed if its clear clauses on each side add up to these log odds, and neither side dwarfs the other.
 _CLEAR_LOG_ODDS, _MAX_IMBALANCE = 1.5, 4.0
 
@@ -157,6 +160,8 @@ def _add_scores(scores: Array, source: int, weight: float, found: _Mentions, row
 @step
 def _add_span(clauses: Array, clause: int, end: int, log_odds: Array, spans: Array, first: int, count: int) -> int:
     """A clause without sentiment, such as "food" in "food and service were great", reaches to one that has some."""
+    if count - first == MAX_SPANS or (count > first and spans[count - 1, 1] >= clauses[clause]["end"]):
+        return count
     last = clause
     while abs(log_odds[last]) < _CLEAR_LOG_ODDS and last + 1 < end and clauses[last + 1]["after"] != AFTER_SENTENCE:
         last += 1

@@ -6,7 +6,6 @@ import sys
 import pexpect
 import pytest
 
-from sentally.field_paths import PREDICTION_KEYS
 from sentally.labellog.served import ServedModel
 from sentally.offline.files import batches
 from sentally.service.scorer.scoring import ChunkScorer
@@ -106,4 +105,4 @@ def test_a_line_is_the_workers_prediction_without_its_version(tmp_path):
     sent = scoring.score(records).outputs[0].values.tolist()
     printed = sentally("predict", "--explain", "-i", write_rows(tmp_path / "a.jsonl", reviews)).stdout_bytes
     assert printed.splitlines() == [value.replace(b',"model_version":0', b"") for value in sent]
-    assert tuple(json.loads(sent[0])) == tuple(schema("prediction").schema["properties"]) == PREDICTION_KEYS
+    assert set(json.loads(sent[0])) == set(schema("prediction").schema["properties"]) - {"aspects", "mixed"}

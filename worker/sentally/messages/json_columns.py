@@ -44,6 +44,17 @@ def json_objects(columns: Mapping[str, Column]) -> Spans:
     return Spans(data.tobytes(), starts, ends)
 
 
+def json_groups(*pieces: Spans | bytes, bounds: NDArray[np.int64]) -> Spans:
+    """Joins the pieces into rows, and the rows from each bound to the next into one, with commas between them.
+
+    >>> json_groups(b"#", json_values([1, 2, 3]), bounds=np.array([0, 2, 2, 3])).tolist()
+    [b'#1,#2', b'', b'#3']
+    """
+    rows = join(*pieces, b",")
+    edges = np.append(0, rows.ends)[bounds]
+    return Spans(rows.data, edges[:-1], np.maximum(edges[1:] - len(","), edges[:-1]))
+
+
 def json_values(values: list[Any] | NDArray[Any]) -> Spans:
     """Encodes one or more strings, numbers or Nones. For lists or objects, use `Spans.of` on their encodings."""
     try:  # indented, each value has a line of its own: `[`, `  1,`, `  2`, `]`

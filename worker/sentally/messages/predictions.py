@@ -1,7 +1,6 @@
 """Encodes predictions as JSON, for the predictions topic and for everything else that shows them to a program.
 
-To add a key, add its column in `encode_predictions`, its name to `field_paths.PREDICTION_KEYS`, and its description to
-config/schemas/prediction.json.
+To add a key, add its column in `encode_predictions` and its description to config/schemas/prediction.json.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentally.messages.decode import encode
-from sentally.messages.json_columns import Column, json_booleans, json_objects, json_values
-from sentally.messages.spans import Spans
+from sentally.messages.json_columns import Column, json_booleans, json_groups, json_objects, json_values
+from sentally.messages.spans import Spans, join
 from sentally_model import Explanation, Phrase, Predictions
+from sentally_model.results import AspectPredictions
 
 DECIMALS = 6
 
@@ -32,20 +32,36 @@ def encode_predictions(
 
     `ids` and the `pass_through` columns are already JSON. A row whose id is empty has no `id` key.
     """
-    names, best = predicted.names, predicted.best
+    names, best, aspects = predicted.names, predicted.best, predicted.aspects
     numbers = json_values(predicted.probabilities.round(DECIMALS).ravel())
     columns: dict[str, Column | None] = {
         "id": ids,
-        "label": _encode_names((*names, None))[predicted.label_numbers],
+        "label": _encode_labels(predicted),
         "confidence": numbers[np.arange(0, len(numbers), len(names)) + best],
         "probabilities": {name: numbers[index :: len(names)] for index, name in enumerate(names)},
         "uncertain": json_booleans(uncertain),
         "language": _encode_names(predicted.language_codes)[predicted.language_numbers],
+        "aspects": _encode_aspects(aspects) if aspects else None,
+        "mixed": json_booleans(aspects.mixed) if aspects else None,
         "model_version": None if model_version is None else encode(model_version),
         **{name: Spans.of(values) for name, values in (pass_through or {}).items()},
         "explanation": Spans.of(list(map(_encode_explanation, explanations))) if explanations else None,
     }
     return json_objects({name: column for name, column in columns.items() if column is not None})
+
+
+def _encode_labels(predicted: Predictions) -> Spans:
+    return _encode_names((*predicted.names, None))[predicted.label_numbers]
+
+
+def _encode_aspects(aspects: AspectPredictions) -> Spans | bytes:
+    if not len(aspects.numbers):
+        return b"{}"
+    offsets = json_values(aspects.spans.ravel())
+    spans = json_groups(b"[", offsets[::2], b",", offsets[1::2], b"]", bounds=aspects.span_bounds)
+    label, confidence = _encode_labels(aspects.sentiment), json_values(aspects.sentiment.confidence.round(DECIMALS))
+    fields = b':{"label":', label, b',"confidence":', confidence, b',"spans":[', spans, b"]}"
+    return join(b"{", json_groups(_encode_names(aspects.names)[aspects.numbers], *fields, bounds=aspects.bounds), b"}")
 
 
 @cache

@@ -13,7 +13,7 @@ from sentally.labellog.served import ServedModel
 from sentally.messages.dead_letters import Reason, original_review
 from sentally.service.scorer.scoring import ChunkScorer
 from sentally.settings import Settings
-from sentally_model import Model
+from sentally_model import Aspects, Model
 from support.batches import batch, chunks_of
 from support.schemas import schema
 
@@ -81,6 +81,26 @@ def test_a_prediction_says_what_the_model_says(labels):
             "language": expected.language,
             "model_version": 12,
         }
+
+
+def test_aspects_are_those_of_the_library_with_offsets_in_the_title_and_the_text():
+    aspects = {"words": {"battery": ["battery"], 'the "screen"': ["screen"]}}
+    reviews = [{"title": "Très bien", "text": "The battery is great, but the screen is awful"}, {"text": "Fine"}]
+    both, neither = score(*reviews, aspects=aspects).predictions
+    text = "{title}\n{text}".format(**reviews[0])
+    (expected,) = MODEL.predict([text], Aspects(**aspects))
+    assert list(both["aspects"]) == ["battery", 'the "screen"']
+    for name, found in both["aspects"].items():
+        assert found["label"] == expected.aspects[name].label
+        assert found["confidence"] == pytest.approx(expected.aspects[name].confidence, abs=1e-6)
+    assert [text[start:end] for start, end in both["aspects"]["battery"]["spans"]] == ["The battery is great"]
+    assert (both["mixed"], neither["aspects"], neither["mixed"]) == (True, {}, False)
+    assert score({"text": "Fine"}, aspects=aspects).predictions[0]["aspects"] == {}
+
+
+def test_a_review_full_of_mentions_still_fits_in_a_record():
+    aspects = {"words": {f"aspect {number}": ["tv"] for number in range(64)}}
+    assert len(score({"text": "tv. it. it. " * 9000}, aspects=aspects).predictions[0]["aspects"]) == 64
 
 
 @pytest.mark.parametrize("review_id", [7, "7", 0, -1, 2**64 - 1, 2**64 + 1, -(2**63) - 1, 'a "b",\n  c\\', "é" * 1024])

@@ -79,7 +79,7 @@ class ChunkScorer:
     def _predict(self, reviews: Reviews, scored: ScoredChunk) -> None:
         settings, stats = self._settings, scored.stats
         with self._served.reading() as (model, version):
-            predicted = model.predict(reviews.texts)
+            predicted = model.predict(reviews.texts, settings.aspects)
             explanations = model.explain(reviews.texts) if settings.scoring.explain else []
         uncertain = predicted.uncertain(settings.scoring.uncertain_below)
         id_json, ids = reviews.id_columns()
