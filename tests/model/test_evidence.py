@@ -35,3 +35,7 @@ def test_slots_shared_with_english_words_are_no_evidence_about_other_scripts(col
     model.learn(*columns("imdb-train"))
     for name, least, most in (("languages/th", 0.9, 1), ("languages/hi", 0.9, 1), ("cr", 0, 0.01)):
         assert least <= 1 - model.predict(columns(name)[0]).has_evidence.mean() <= most, name
+
+
+def test_a_full_stop_leans_to_neither_side():
+    assert not Model().predict(["the box. The lid...", "箱。箱…"]).scores.any()

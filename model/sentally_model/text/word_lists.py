@@ -126,7 +126,9 @@ def _read_languages() -> list[Array]:
     for number, code in enumerate(language_files(), start=1):
         meanings = _meanings(code)
         for spelling in [spelling for spelling in meanings if max(spelling, default=0) < CHARACTERS]:
-            symbols.setdefault(spelling, meanings.pop(spelling))  # punctuation and emoji belong to no language
+            meaning = meanings.pop(spelling)  # punctuation and emoji belong to no language, so only one may rate them
+            if code == ENGLISH:
+                symbols[spelling] = meaning
         parts.append(_entries(meanings, number))
     for mark in range(PUNCTUATION_END):
         punctuation["valence"][mark] = symbols.pop((mark,), _Meaning()).valence
