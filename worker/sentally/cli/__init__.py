@@ -13,7 +13,7 @@ from sentally.memory import tune_for_batches
 from sentally_model.errors import ModelError
 
 COMMANDS = {
-    "With Kafka": ("demo", "run", "broker", "topics", "teach", "label", "replay"),
+    "With Kafka": ("demo", "run", "serve", "broker", "topics", "teach", "label", "replay"),
     "On files": ("train", "evaluate", "tune", "predict", "words"),
 }
 

@@ -14,11 +14,12 @@ from sentally.errors import BadSettings
 from sentally.settings.kafka import Kafka
 from sentally.settings.messages import Feedback, Reviews, Topics
 from sentally.settings.section import Section, Share, split_commas
+from sentally.settings.serve import Serve
 from sentally_model.aspects.definitions import Aspects
 from sentally_model.labels import fold_label
 from sentally_model.recipe import Recipe
 
-__all__ = ["Audit", "Feedback", "Http", "Kafka", "Log", "Reviews", "Settings", "Topics", "load_settings"]
+__all__ = ["Audit", "Feedback", "Http", "Kafka", "Log", "Reviews", "Serve", "Settings", "Topics", "load_settings"]
 
 ENV_PREFIX = "SENTALLY_"
 
@@ -31,6 +32,8 @@ class Scoring(Section):
 class Audit(Section):
     sample_share: Share = 0.01
     uncertain_share: Share = 0.05
+    overlap_share: Share = 0.05
+    hold_seconds: int = Field(default=600, ge=1)
 
 
 class Http(Section):
@@ -57,6 +60,7 @@ class Settings(Section):
     scoring: Scoring = Scoring()
     audit: Audit = Audit()
     http: Http = Http()
+    serve: Serve = Serve()
     state: State = State()
     log: Log = Log()
 

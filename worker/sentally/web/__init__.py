@@ -1,0 +1,1 @@
+"""Runs `sentally serve`: the HTTP API, and the pages for labelers. Start reading at `server.py`."""
