@@ -59,12 +59,16 @@ class Hyperparameters(NamedTuple):
     # Aspects: the weight of other clauses, beside the 1 of each clause that mentions the aspect
     next_clause: float = 0.5
     """For a neighbour in the same sentence that mentions no aspect."""
-    next_sentence: float = 0.25
-    """For such a neighbour in the next sentence."""
-    other_aspect: float = 0.15
-    """For a neighbour in the same sentence that mentions another aspect."""
-    whole_review: float = 0.05
+    next_sentence: float = 0.2
+    """For such a neighbour in the next sentence, or after a contrast."""
+    shared_opinion: float = 0.8
+    """For any neighbour in the same sentence, while no clause has given a clear opinion."""
+    contrast: float = 0.25
+    """For the clause on the other side of a contrast, which counts with the opposite sign."""
+    whole_review: float = 0.03
     """For the review as a whole."""
+    aspect_adaptation: float = 0.5
+    """The share of the self-trained weights that applies to aspects. They were fitted to whole reviews."""
 
 
 DEFAULTS = Hyperparameters()

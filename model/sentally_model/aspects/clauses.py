@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sentally_model.aspects.definitions import Aspects
-from sentally_model.compiled import Array, either, i64, kernel, rarely, step, u64
+from sentally_model.compiled import Array, i64, kernel, rarely, step, u64
 from sentally_model.text.characters import PUNCTUATION_END
 from sentally_model.text.features import Block, Features
 from sentally_model.text.languages import ENGLISH, language_files
@@ -28,13 +28,13 @@ from sentally_model.text.vocabulary import (
 )
 from sentally_model.text.word_lists import prefix_hashes, spell
 
-# What stands before a clause, from the weakest break to the strongest
-AFTER_COMMA, AFTER_CONTRAST, AFTER_SENTENCE = range(3)
+# Bits for what stands before a clause. After a mere comma or "and", it has neither.
+AFTER_CONTRAST, AFTER_SENTENCE = 1, 2
 
 CLAUSE = np.dtype([("start", "i8"), ("end", "i8"), ("aspects", "u8"), ("after", "i8")])
 """`start` and `end` are in bytes, and `aspects` has a bit for each one that the clause mentions."""
 
-_CONTRAST, _SENTENCE_END = int(Role.CONTRAST), int(Role.SENTENCE_END)
+_CONTRAST, _HEDGE, _SENTENCE_END = int(Role.CONTRAST), int(Role.HEDGE), int(Role.SENTENCE_END)
 _IDEOGRAPHS, _IDEOGRAPH_BYTES = 0xE3, 3  # the first byte from which UTF-8 has kana and Han, and their size
 
 
@@ -110,9 +110,10 @@ def _split(
                 continue
             if at > first:
                 _add_clause(buffer, first, at, mentions, rows[clause], found, clause)
-                rows[clause]["after"], clause, after = after, clause + 1, AFTER_COMMA
-            strength = either(entry["role"] == _CONTRAST, AFTER_CONTRAST, AFTER_COMMA)
-            first, after = at + 1, max(after, either(entry["role"] == _SENTENCE_END, AFTER_SENTENCE, strength))
+                rows[clause]["after"], clause, after = after, clause + 1, 0
+            is_concession = (entry["role"] == _HEDGE) & (after & AFTER_SENTENCE == 0)  # "…, although …"
+            after |= AFTER_CONTRAST * ((entry["role"] == _CONTRAST) | is_concession)
+            first, after = at + 1, after | AFTER_SENTENCE * (entry["role"] == _SENTENCE_END)
         bounds[text + 1] = clause
 
 

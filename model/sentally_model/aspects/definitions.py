@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from sentally_model.aspects.inflection import inflections
 from sentally_model.errors import BadRecipe
 from sentally_model.text.languages import read_language
 
@@ -63,7 +64,7 @@ class Aspects:
                 if each in self.builtin:
                     forms[name].update(file.forms(entries))
         for name, words in self.words.items():
-            forms[name].update(form for word in words for form in file.inflections(word.strip().casefold()))
+            forms[name].update(form for word in words for form in inflections(word, language))
         return {name: own.union(*map(file.spellings, own)) for name, own in forms.items()}
 
 

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.aspects.clauses import AFTER_COMMA, AFTER_SENTENCE, find_clauses
+from sentally_model.aspects.clauses import AFTER_CONTRAST, AFTER_SENTENCE, find_clauses
 from sentally_model.aspects.definitions import Aspects
 from sentally_model.compiled import Array, i64, kernel, lowest_bit, step, u64
 from sentally_model.results import AspectPredictions, Predictions
 from sentally_model.scoring.classifier import Classifier
-from sentally_model.scoring.scores import RAW, STREAM, empty_scores, raw_scores
+from sentally_model.scoring.probabilities import Link, apply_link
+from sentally_model.scoring.scores import KNOWN_LISTED, LANGUAGE, LOG_ODDS, RAW, STREAM, empty_scores, raw_scores
 from sentally_model.text.features import Block
 from sentally_model.text.slots import TokenBuffer
 from sentally_model.text.texts import Texts
@@ -20,14 +21,15 @@ from sentally_model.text.texts import Texts
 MAX_SPANS = 20
 """Later mentions of an aspect count towards its label, but get no span."""
 
-# A review is mixed if its clear clauses on each side add up to these log odds, and neither side dwarfs the other.
+# A review is mixed if it has clear aspects on both sides, or clear clauses on both of which neither dwarfs the other.
 _CLEAR_LOG_ODDS, _MAX_IMBALANCE = 1.5, 4.0
 
 
 class _Shares(NamedTuple):
     next_clause: float
     next_sentence: float
-    other_aspect: float
+    shared_opinion: float
+    contrast: float
     whole_review: float
 
 
@@ -54,13 +56,27 @@ def predict_aspects(classifier: Classifier, texts: list[str] | Texts, aspects: A
 
     classifier.featurizer.visit_traced_blocks(texts, visit)
     found = _Mentions(*map(np.concatenate, zip(*(by_block[first] for first in sorted(by_block)), strict=True)))
-    found.scores[:, :STREAM] = scores[found.texts, :STREAM]  # an aspect has evidence if its review has
+    predictions = classifier.predictions(classifier.finish(scores))
+    found.scores[:, LANGUAGE] = scores[found.texts, LANGUAGE]
+    found.scores[:, KNOWN_LISTED] = predictions.has_evidence[found.texts]  # an aspect has evidence if its review has
+    apply_link(found.scores, _without_class_mix(classifier), 0.0)
+    log_odds = found.scores[:, LOG_ODDS]
+    mixed[np.intersect1d(found.texts[log_odds >= _CLEAR_LOG_ODDS], found.texts[log_odds <= -_CLEAR_LOG_ODDS])] = True
     bounds, span_bounds = found.texts.searchsorted(np.arange(len(texts) + 1)), np.append(0, found.span_counts.cumsum())
-    predictions, sentiment = (classifier.predictions(classifier.finish(each)) for each in (scores, found.scores))
     predictions.aspects = AspectPredictions(
-        aspects.names, bounds, found.aspects, sentiment, found.spans, span_bounds, mixed
+        aspects.names, bounds, found.aspects, classifier.predictions(found.scores), found.spans, span_bounds, mixed
     )
     return predictions
+
+
+def _without_class_mix(classifier: Classifier) -> Link:
+    """Returns the link for aspects. Even happy reviews complain of something, so their class mix is no prior here."""
+    link = classifier.link
+    languages, share = link.languages.copy(), classifier.hyper.aspect_adaptation * link.is_adapted
+    languages["offset"] = languages["prior_log_odds"] = 0
+    gain, scale = 1 + share * (link.gain - 1), share * link.scale
+    has_two_sides = {-1, 1} <= set(classifier.recipe.sides)
+    return link._replace(languages=languages, is_adapted=has_two_sides, gain=gain, scale=scale)
 
 
 def _score_block(
@@ -122,8 +138,8 @@ def _combine(
             for clause in range(first, end):
                 if clauses[clause]["aspects"] & bit:
                     _add_scores(scores, clause, 1.0, found, row)
-                    _add_neighbours(clauses, clause, end, +1, bit, scores, shares, found, row)
-                    _add_neighbours(clauses, clause, first - 1, -1, bit, scores, shares, found, row)
+                    _add_neighbours(clauses, clause, end, +1, bit, scores, log_odds, shares, found, row)
+                    _add_neighbours(clauses, clause, first - 1, -1, bit, scores, log_odds, shares, found, row)
                     spans = _add_span(clauses, clause, end, log_odds, found.spans, first_span, spans)
             found.texts[row], found.aspects[row], found.span_counts[row] = text, aspect, spans - first_span
             row, mentioned = row + 1, mentioned ^ bit
@@ -133,22 +149,28 @@ def _combine(
 @step
 def _add_neighbours(
     clauses: Array, clause: int, stop: int, direction: int, bit: int,
-    scores: Array, shares: _Shares, found: _Mentions, row: int,
+    scores: Array, log_odds: Array, shares: _Shares, found: _Mentions, row: int,
 ) -> None:  # fmt: skip
-    """Walks away from a clause with a weight that shrinks at each step, up to a contrast or the aspect's next clause.
+    """Walks away from a clause, with a weight that shrinks at each step, for as long as the subject may be the same.
 
-    So "food and service were great" praises the food, and "We had pasta. It was cold" blames it.
+    So "food and service were great" praises the food, and "We had pasta. It was cold" blames it. The far side of a
+    contrast counts against itself (Ding, Liu and Yu, 2008): "nice room, but the noise" blames the noise.
     """
-    weight = 1.0
+    weight, has_opinion = 1.0, abs(log_odds[clause]) >= _CLEAR_LOG_ODDS
     for other in range(clause + direction, stop, direction):
         between, mentioned = clauses[max(other, other - direction)]["after"], clauses[other]["aspects"]
-        if between == AFTER_COMMA and not mentioned & bit:
-            weight *= shares.other_aspect if mentioned else shares.next_clause
-        elif between != AFTER_COMMA and direction > 0 and not mentioned:
-            weight *= shares.next_sentence if between == AFTER_SENTENCE else 1.0
+        if mentioned & bit:
+            return
+        if not between and not has_opinion:
+            weight *= shares.shared_opinion
+        elif not mentioned and (not between or direction > 0):
+            weight *= shares.next_sentence if between else shares.next_clause
         else:
+            if between & AFTER_CONTRAST:
+                _add_scores(scores, other, -weight * shares.contrast, found, row)
             return
         _add_scores(scores, other, weight, found, row)
+        has_opinion |= abs(log_odds[other]) >= _CLEAR_LOG_ODDS
 
 
 @step
@@ -163,7 +185,7 @@ def _add_span(clauses: Array, clause: int, end: int, log_odds: Array, spans: Arr
     if count - first == MAX_SPANS or (count > first and spans[count - 1, 1] >= clauses[clause]["end"]):
         return count
     last = clause
-    while abs(log_odds[last]) < _CLEAR_LOG_ODDS and last + 1 < end and clauses[last + 1]["after"] != AFTER_SENTENCE:
+    while abs(log_odds[last]) < _CLEAR_LOG_ODDS and last + 1 < end and clauses[last + 1]["after"] < AFTER_SENTENCE:
         last += 1
     last = last if abs(log_odds[last]) >= _CLEAR_LOG_ODDS else clause
     if count == first or spans[count - 1, 1] < clauses[clause]["start"]:
