@@ -21,6 +21,10 @@ class LabelMeasures:
     f1: float
     examples: int
 
+    @classmethod
+    def of(cls, right: int, said: int, true: int) -> "LabelMeasures":
+        return cls(_share(right, said), _share(right, true), _share(2 * right, said + true), int(true))
+
 
 @dataclass(frozen=True)
 class Bin:
@@ -121,10 +125,7 @@ class Measures:
     @property
     def per_label(self) -> dict[str, LabelMeasures]:
         columns = self.labels, self.confusion.diagonal(), self.confusion.sum(axis=0), self._by_true_label
-        return {
-            label: LabelMeasures(_share(right, said), _share(right, true), _share(2 * right, said + true), int(true))
-            for label, right, said, true in zip(*columns, strict=True)
-        }
+        return {label: LabelMeasures.of(*counts) for label, *counts in zip(*columns, strict=True)}
 
     @property
     def macro_f1(self) -> float:

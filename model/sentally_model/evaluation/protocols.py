@@ -1,5 +1,6 @@
 """The ways of testing a model on examples that it has not learned."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,6 +13,10 @@ from sentally_model.recipe import Recipe
 _MOST_TESTED_FOR_A_CURVE = 5000
 _WINDOWS = 20
 _LEAST_IN_A_WINDOW = 50
+
+
+Observer = Callable[[Model, Sequence[str]], None]
+"""Is told of each batch of texts that a model is tested on, before the model has learned any of them."""
 
 
 class Point(NamedTuple):
@@ -45,45 +50,61 @@ def adapted(model: Model, examples: Examples) -> Model:
     return model
 
 
-def score(model: Model, examples: Examples, measures: Measures | None = None) -> Measures:
+def score(
+    model: Model, examples: Examples, measures: Measures | None = None, observe: Observer | None = None
+) -> Measures:
     """Tests the model, which stays as it is. Adds to `measures` if they are given."""
     measures = measures or Measures(model.recipe.labels)
     for (texts, labels), predictions in map_ahead(lambda batch: (batch, model.predict(batch[0])), examples()):
         measures.add(texts, labels, predictions.probabilities, predictions.has_evidence)
+        if observe:
+            observe(model, texts)
     return measures
 
 
 def cross_validate(
-    recipe: Recipe, examples: Examples, k: int, fair_sample: bool = True, adapt: bool = False
+    recipe: Recipe,
+    examples: Examples,
+    k: int,
+    fair_sample: bool = True,
+    adapt: bool = False,
+    observe: Observer | None = None,
 ) -> Evaluation:
     """Every example is tested once, by a model that learned the other folds."""
     measures, accuracies = Measures(recipe.labels), []
     for taught, tested in folds(examples, k):
         right, seen = measures.right, measures.examples
         model = train(recipe, taught, fair_sample)
-        score(adapted(model, tested) if adapt else model, tested, measures)
+        score(adapted(model, tested) if adapt else model, tested, measures, observe)
         if measures.examples > seen:
             accuracies.append((measures.right - right) / (measures.examples - seen))
     return Evaluation(measures, model, fold_accuracies=accuracies)
 
 
 def hold_out(
-    recipe: Recipe, examples: Examples, shares: tuple[int, int, int], fair_sample: bool = True, adapt: bool = False
+    recipe: Recipe,
+    examples: Examples,
+    shares: tuple[int, int, int],
+    fair_sample: bool = True,
+    adapt: bool = False,
+    observe: Observer | None = None,
 ) -> Evaluation:
     """Learns the train part, and measures the dev and the test part."""
     taught, dev, test = split(examples, shares)
     model = train(recipe, taught, fair_sample)
     model = adapted(model, test) if adapt else model
-    return Evaluation(score(model, test), model, dev=score(model, dev) if shares[1] else None)
+    return Evaluation(score(model, test, observe=observe), model, dev=score(model, dev) if shares[1] else None)
 
 
-def stream(model: Model, examples: Examples, count: int) -> Evaluation:
+def stream(model: Model, examples: Examples, count: int, observe: Observer | None = None) -> Evaluation:
     """Tests each of `count` examples and then learns it, as a worker does. Changes the model."""
     measures, windows = Measures(model.recipe.labels), []
     parts = max(1, min(_WINDOWS, count // _LEAST_IN_A_WINDOW))
     marks = {count * part // parts for part in range(1, parts + 1)}
     right = start = 0
     for (texts, labels), seen in cut_at(examples(), marks):
+        if observe:
+            observe(model, texts)
         lessons = model.teach(texts, labels)
         measures.add(texts, labels, lessons.probabilities, lessons.has_evidence)
         if seen in marks:

@@ -63,13 +63,16 @@ def open_labelled(
     seed: int | None = 0,
     *,
     text_optional: bool = False,
+    aspects: Sequence[str] | None = None,
 ) -> "LabelledFiles":
     """Calls `read_labelled` with a progress bar, and prints each file's summary to standard error."""
     from sentally.offline.files.labelled import read_labelled
     from sentally.terminal import printable, progress, stderr
 
     with progress("Reading") as advance:
-        files = read_labelled(paths, options, labels, seed=seed, text_optional=text_optional, advance=advance)
+        files = read_labelled(
+            paths, options, labels, seed=seed, text_optional=text_optional, aspects=aspects, advance=advance
+        )
     for summary in files.summaries:
         stderr.print("\n".join(map(printable, summary.lines())))
     return files

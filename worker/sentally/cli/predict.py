@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sentally.cli.aspect_options import AspectFlags, aspect_settings
 from sentally.cli.file_options import check_output_path, with_file_options
 from sentally.cli.options import Config
 from sentally.cli.output import Json, write
@@ -42,6 +43,7 @@ def predict(
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add the phrases that weighed most.")] = False,
     adapt: Annotated[bool, typer.Option("--adapt", help="First adapt to these reviews, as a worker does.")] = False,
+    aspects: AspectFlags = None,
     json: Json = False,
     config: Config = None,
     *,
@@ -64,11 +66,18 @@ def predict(
     from sentally_model import Model
     from sentally_model.evaluation.parallel import map_ahead
 
-    settings = load_settings(config)
+    settings = load_settings(config, aspect_settings(aspects))
     scorer = Model.load(model) if model else Model(settings.model)
     opened = read_rows(input_, file_options, whole_rows=bool(output)) if input_ else _arguments(texts or [])
     threshold = settings.scoring.uncertain_below
-    score = partial(ScoredRows.of, unit=opened.unit, model=scorer, uncertain_below=threshold, explain=explain)
+    score = partial(
+        ScoredRows.of,
+        unit=opened.unit,
+        model=scorer,
+        uncertain_below=threshold,
+        explain=explain,
+        aspects=settings.aspects,
+    )
     on_screen, totals = sys.stdout.isatty() and not output, Counter[str]()
     with (
         _to_table(output, opened, score)

@@ -30,7 +30,8 @@ class Columns:
 
     def missing(self) -> str | None:
         """Returns the first role that is needed, or that the user named, and was not found."""
-        needed = {"text": not self.request.text_optional, "label": self.request.labelled}
+        labelled, instead = self.request.labelled, self.request.instead_of_label
+        needed = {"text": not self.request.text_optional, "label": labelled and instead not in self.names}
         lacking = (
             role for role in USUAL_NAMES if role in self.unknown or (needed.get(role) and role not in self.positions)
         )

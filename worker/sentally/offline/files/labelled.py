@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sentally.messages.ratings import SENTIMENTS, normalize
+from sentally.offline.files.aspect_labels import FIELD as ASPECTS
+from sentally.offline.files.aspect_labels import AspectLabels
 from sentally.offline.files.reader import read_rows
 from sentally.offline.files.rows import BOOKKEEPING, NO_TEXT, BadFile, Block, FileOptions
 from sentally.offline.files.schemes import Skipped, find_scheme, implied_labels, opposite
@@ -44,6 +46,11 @@ class FileSummary:
     skipped: Counter[str] = field(default_factory=Counter)
     first_skipped: dict[str, int] = field(default_factory=dict)
     mapping: dict[str, str] = field(default_factory=dict)
+    without_label: int = 0  # in a file that has aspects instead
+
+    @property
+    def rows_used(self) -> int:
+        return self.used.total() + self.without_label
 
     def skip(self, reason: str, number: int, rows: int = 1) -> None:
         self.skipped[reason] += rows
@@ -51,7 +58,7 @@ class FileSummary:
 
     def lines(self) -> list[str]:
         """Returns the summary for a person. It holds text from the file, so print it through `terminal.printable`."""
-        used, skipped = self.used.total(), self.skipped.total()
+        used, skipped = self.rows_used, self.skipped.total()
         lines = [f"{self.name}: {used + skipped:,} rows read, {used:,} used, {skipped:,} skipped ({self.layout})"]
         for label in in_order(self.used):
             values = ", ".join(sorted(value for value, meaning in self.mapping.items() if meaning == label))
@@ -75,9 +82,16 @@ class LabelledFiles:
     """Holds what `read_labelled` found. Use it in a `with` block, which removes its temporary file."""
 
     def __init__(
-        self, options: FileOptions, labels: Sequence[str] | None, seed: int | None, text_optional: bool = False
+        self,
+        options: FileOptions,
+        labels: Sequence[str] | None,
+        seed: int | None,
+        text_optional: bool = False,
+        aspects: Sequence[str] | None = None,
     ) -> None:
         self.summaries: list[FileSummary] = []
+        self.aspect_labels: list[AspectLabels] = []
+        self._aspects = aspects
         self._options = replace(options, id_column=options.id_column or "")
         self._text_optional = text_optional and bool(options.id_column)
         self._fixed_labels = labels
@@ -134,17 +148,35 @@ class LabelledFiles:
 
     def add(self, path: Path, advance: Callable[[int], None]) -> None:
         """Reads one more file, with a label scheme of its own."""
-        opened = read_rows(path, self._options, labelled=True, text_optional=self._text_optional)
-        summary = FileSummary(name_of(path), opened.layout, opened.unit)
+        field = None if self._aspects is None else ASPECTS
+        opened = read_rows(
+            path,
+            self._options,
+            labelled=True,
+            text_optional=self._text_optional,
+            optional_fields=[field] if field else [],
+            instead_of_label=field,
+        )
+        summary, aspect_labels = (
+            FileSummary(name_of(path), opened.layout, opened.unit),
+            AspectLabels(self._aspects or ()),
+        )
         values = _Values(summary, first_code=len(self._meanings))
+        has_only_aspects = bool(opened.fields) and "label" not in opened.columns
         for block in opened.blocks:
             texts, ids, raws, numbers = self._usable(block, summary)
-            self._spool.add(list(zip(texts, ids, values.encode(raws, numbers), numbers, strict=True)))
+            if has_only_aspects:
+                summary.without_label += len(texts)
+            else:
+                self._spool.add(list(zip(texts, ids, values.encode(raws, numbers), numbers, strict=True)))
+            if block.fields:
+                aspect_labels.add(block)
             advance(len(block))
         self._meanings += values.settle(opened.columns.get("label", ""), self._options.label_map, self._fixed_labels)
-        if not summary.used:
+        if not summary.rows_used:
             raise _nothing_usable(summary)
         self.summaries.append(summary)
+        self.aspect_labels.append(aspect_labels)
 
     def _usable(self, block: Block, summary: FileSummary) -> list[Sequence[Any]]:
         """Returns the texts, ids, raw labels and numbers of the rows that have a text, and counts the others."""
@@ -225,6 +257,7 @@ def read_labelled(
     *,
     seed: int | None = 0,
     text_optional: bool = False,
+    aspects: Sequence[str] | None = None,
     advance: Callable[[int], None] = lambda rows: None,
 ) -> LabelledFiles:
     """Reads the files to their ends, so that any `BadFile` is raised before the first example is used.
@@ -234,8 +267,10 @@ def read_labelled(
 
     Ids are read only if `options` names their column. With `text_optional`, such an id may then stand for the text,
     which is "" in that row.
+
+    Unless `aspects` is None, the rows' labels for those aspects are read too, and a file needs no other label.
     """
-    files = LabelledFiles(options, labels, seed, text_optional)
+    files = LabelledFiles(options, labels, seed, text_optional, aspects)
     try:
         for path in paths:
             files.add(path, advance)

@@ -42,19 +42,23 @@ def read_rows(
     fields: Sequence[str] = (),
     optional_fields: Sequence[str] = (),
     whole_rows: bool = False,
+    instead_of_label: str | None = None,
 ) -> Rows:
     """Opens a file, a folder or `-`, whose rows then come once, in order. Opening and reading raise `BadFile`.
 
     The text and the id are always read, and the rest only if asked for:
 
     - `labelled` needs a label column, and `text_optional` does without a text column.
+    - `instead_of_label` names a field that makes the label column optional, in a file that has it.
     - `timed` gives each row's time, if `Rows.columns` has a "time".
     - `fields` and `optional_fields` name further columns, by name, number or path. Only the second may be absent.
     - `whole_rows` keeps all else that the rows hold, in `Block.batch`.
 
     Times and fields are as the file has them: strings from CSV, and typed or nested values from the other formats.
     """
-    request = Request(name_of(path), options, labelled, text_optional, timed, fields, optional_fields, whole_rows)
+    request = Request(
+        name_of(path), options, labelled, text_optional, timed, fields, optional_fields, whole_rows, instead_of_label
+    )
     if path.is_dir():
         return read_folder(path, request)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix

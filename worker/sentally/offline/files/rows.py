@@ -49,6 +49,7 @@ class Request:
     fields: Sequence[str] = ()
     optional_fields: Sequence[str] = ()
     whole_rows: bool = False
+    instead_of_label: str | None = None
 
 
 class Row(NamedTuple):

@@ -16,7 +16,7 @@ from sentally.offline.files.batches import NamedColumns
 from sentally.offline.files.records import flat_columns
 from sentally.offline.files.rows import Block
 from sentally.terminal import printable
-from sentally_model import Explanation, Model, Predictions
+from sentally_model import Aspects, Explanation, Model, Prediction, Predictions
 from sentally_model.text.texts import MAX_TEXT_BYTES
 
 _SHOWN_CHARACTERS = 70
@@ -32,8 +32,8 @@ class ScoredRows:
     explanations: list[Explanation]
 
     @classmethod
-    def of(cls, block: Block, unit: str, model: Model, uncertain_below: float, explain: bool) -> Self:
-        predictions = model.predict(block.texts)
+    def of(cls, block: Block, unit: str, model: Model, uncertain_below: float, explain: bool, aspects: Aspects) -> Self:
+        predictions = model.predict(block.texts, aspects)
         uncertain = predictions.uncertain(uncertain_below)
         return cls(block, unit, predictions, uncertain, model.explain(block.texts) if explain else [])
 
@@ -44,7 +44,8 @@ class ScoredRows:
     def columns(self) -> NamedColumns:
         """Returns the same as columns for a table, without the ids. Whatever a prediction gains becomes a column."""
         results = orjson.loads(b"[%b]" % b",".join(self._encode([None] * len(self.block))))
-        flat = flat_columns([_for_a_table(result) for result in results])
+        aspects = self.predictions.aspects.names if self.predictions.aspects else ()
+        flat = flat_columns([_for_a_table(result, aspects) for result in results])
         return [(name.replace(".", "_"), values) for name, values in flat]
 
     def as_text(self) -> str:
@@ -53,10 +54,10 @@ class ScoredRows:
             if row.problem:
                 lines.append(f"not scored: {self._error(index)}")
                 continue
-            text = row.text if len(row.text) <= _SHOWN_CHARACTERS else row.text[: _SHOWN_CHARACTERS - 1] + "…"
-            about = text if row.id is None else f"{row.id}: {text}"
+            about = _shortened(row.text) if row.id is None else f"{row.id}: {_shortened(row.text)}"
             flag = "uncertain" if self.uncertain[index] else ""
             lines.append(f"{prediction.label or _NO_LABEL:{width}}  {prediction.confidence:6.1%}  {flag:9}  {about}")
+            lines += _aspect_lines(prediction, row.text)
             if self.explanations:
                 lines += _explanation_lines(self.explanations[index])
         return "\n".join(map(printable, lines))
@@ -80,12 +81,14 @@ class ScoredRows:
         return f"{self.unit} {self.block.numbers[index]}: {self.block.problems[index]}"
 
 
-def _for_a_table(result: dict[str, Any]) -> dict[str, Any]:
+def _for_a_table(result: dict[str, Any], aspects: Sequence[str]) -> dict[str, Any]:
     """Returns a result with one plain value for each cell: an aspect's label, and an explanation's phrases as text.
 
-    >>> _for_a_table({"label": None, "aspects": {"battery": {"label": "negative", "confidence": 0.9}}})
-    {'label': None, 'aspects': {'battery': 'negative'}, 'error': None}
+    >>> _for_a_table({"label": None, "aspects": {"lid": {"label": "negative", "confidence": 0.9}}}, ["box", "lid"])
+    {'label': None, 'aspects': {'box': None, 'lid': 'negative'}, 'error': None}
     """
+    if "aspects" in result:
+        result["aspects"] = dict.fromkeys(aspects) | result["aspects"]
     for group in (value for value in result.values() if type(value) is dict):
         for key, value in group.items():
             if type(value) is dict:
@@ -93,6 +96,18 @@ def _for_a_table(result: dict[str, Any]) -> dict[str, Any]:
             elif type(value) is list:
                 group[key] = _listed((each["phrase"], each["weight"]) for each in value)
     return result | {"error": result.get("error")}
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 1] + "…"
+
+
+def _aspect_lines(prediction: Prediction, text: str) -> Iterator[str]:
+    for name, aspect in (prediction.aspects or {}).items():
+        quoted = _shortened(" … ".join(text[start:end] for start, end in aspect.spans))
+        yield f"  {name}: {aspect.label or _NO_LABEL} ({aspect.confidence:.0%}) “{quoted}”"
+    if prediction.mixed:
+        yield "  mixed: it both praises and complains"
 
 
 def _explanation_lines(explanation: Explanation) -> Iterator[str]:

@@ -26,12 +26,14 @@ def print_table(
 
 def print_report(report: "EvaluationReport") -> None:
     stdout.print()
-    stdout.print(printable(f"{report.method}: {report.evaluation.measures.examples:,} examples"), style="bold")
+    stdout.print(printable(report.title), style="bold")
     print_table(report.headlines(), header=False, left=(0, 2))
     for rows in report.tables().values():
         stdout.print()
         print_table(rows)
-    if windows := report.evaluation.windows:
+    for note in report.notes():
+        stdout.print(printable(note))
+    if windows := report.evaluation and report.evaluation.windows:
         stdout.print()
         starts = [0, *(point.learned for point in windows)]
         rows = [
