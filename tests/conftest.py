@@ -1,3 +1,5 @@
+import gzip
+import json
 from pathlib import Path
 
 import pytest
@@ -45,3 +47,18 @@ def bootstrap(tmp_path_factory):
         with open_cluster(Kafka(bootstrap_servers=address)) as cluster:
             cluster.committed_offsets("any")  # waits until a new broker can coordinate groups
         yield address
+
+
+@pytest.fixture(scope="session")
+def columns(corpus):
+    """Gives a public corpus's texts and labels by its name."""
+    read = {}
+
+    def load(name):
+        if name not in read:
+            with gzip.open(corpus(f"{name}.jsonl.gz")) as lines:
+                rows = list(map(json.loads, lines))
+            read[name] = [row["text"] for row in rows], [row["label"] for row in rows]
+        return read[name]
+
+    return load

@@ -167,3 +167,28 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations: {summary: The share of unknown words is over 10 points above that of the week before.}
+
+  - name: sentally-aspects
+    rules:
+      - record: job:sentally_scored_reviews:increase1h
+        expr: sum by (job) (increase(sentally_reviews_total{outcome="scored"}[1h]))
+
+      - record: job_aspect:sentally_complaints:increase1h
+        expr: sum by (job, aspect) (increase(sentally_aspect_mentions_total{label="negative"}[1h]))
+
+      # How many complaints this hour's reviews would hold at the rate of the week before.
+      - record: job_aspect:sentally_expected_complaints:increase1h
+        expr: |
+          avg_over_time(job_aspect:sentally_complaints:increase1h[7d] offset 1h)
+          / on (job) group_left () (avg_over_time(job:sentally_scored_reviews:increase1h[7d] offset 1h) > 0)
+          * on (job) group_left job:sentally_scored_reviews:increase1h
+          and job_aspect:sentally_complaints:increase1h offset 3h
+
+      - alert: SentallyComplaintsJumped # twice as many, and five standard errors more
+        expr: |
+          job_aspect:sentally_complaints:increase1h
+          > 2 * job_aspect:sentally_expected_complaints:increase1h
+          > job_aspect:sentally_expected_complaints:increase1h + 5 * sqrt(job_aspect:sentally_expected_complaints:increase1h + 1)
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Complaints about {{ $labels.aspect }} have more than doubled in the last hour."}

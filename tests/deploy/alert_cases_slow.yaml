@@ -48,3 +48,18 @@ tests:
         exp_alerts:
           - exp_labels: {job: sentally, severity: info}
             exp_annotations: {summary: The share of unknown words is over 10 points above that of the week before.}
+
+  - name: complaints about the battery triple, while those about the price double with the traffic, and a rare one is chance
+    interval: 30m
+    input_series:
+      - {series: 'sentally_reviews_total{job="sentally", outcome="scored"}', values: 0+1000x48 50000+2000x5}
+      - {series: 'sentally_aspect_mentions_total{job="sentally", aspect="battery", label="negative"}', values: 0+10x48 540+60x5}
+      - {series: 'sentally_aspect_mentions_total{job="sentally", aspect="price", label="negative"}', values: 0+50x48 2510+110x5}
+      - {series: 'sentally_aspect_mentions_total{job="sentally", aspect="size", label="negative"}', values: 0x48 2+2x5}
+    alert_rule_test:
+      - {alertname: SentallyComplaintsJumped, eval_time: 1d}
+      - alertname: SentallyComplaintsJumped
+        eval_time: 1d2h
+        exp_alerts:
+          - exp_labels: {job: sentally, aspect: battery, severity: warning}
+            exp_annotations: {summary: Complaints about battery have more than doubled in the last hour.}

@@ -4,9 +4,11 @@ import re
 import sys
 
 from support.programs import DEPLOY, output_of
-from support.worker import SENTALLY, Deployment
+from support.streams import shop_stream
+from support.worker import SENTALLY, Deployment, eventually
 
 TRACE_CACHE = ("env", "NUMBA_DEBUG_CACHE=1", "PYTHONUNBUFFERED=1")
+SHOP = {"builtin": "shop"}
 A_LOOP = "from sentally_model.compiled import kernel\n@kernel\ndef one():\n    return 1\none()"
 READ_ONLY = (
     "import tempfile; tempfile.TemporaryFile = lambda **_: open('/')"  # how numba tries it; modes do not stop root
@@ -20,9 +22,13 @@ def loops_in(trace):
 
 def test_the_warm_up_covers_every_loop_that_a_worker_runs(bootstrap, tmp_path):
     warmed = loops_in(output_of(*TRACE_CACHE, sys.executable, "warm_up.py"))
-    with Deployment(bootstrap, tmp_path, scoring={"explain": True}, audit={"sample_share": 1}) as deployment:
+    with Deployment(
+        bootstrap, tmp_path, scoring={"explain": True}, audit={"sample_share": 1}, aspects=SHOP
+    ) as deployment:
         worker = deployment.worker((*TRACE_CACHE, *SENTALLY)).ready()
         deployment.review({"id": 1, "text": "très bon", "title": "Good 👍"}, {"text": "bad\n" * 50_000}, b"not JSON")
+        deployment.review(*({"text": text} for text in shop_stream(500, 0.2)[0]), {"text": "Slow delivery"})
+        eventually(lambda: worker.status()["positive_share"])
         for label in ("positive", "negative", None):
             deployment.feedback({"id": 1, "label": label, "audit": True}, {"text": "dull", "label": "negative"})
             deployment.learned()

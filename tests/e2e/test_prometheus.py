@@ -10,6 +10,7 @@ import yaml
 
 from sentally.broker import ManagedProcess, free_port
 from support.programs import DEPLOY, program, rules
+from support.streams import shop_stream
 from support.worker import LOCAL_HTTP, Deployment, eventually
 
 DASHBOARD = json.loads((DEPLOY / "grafana" / "dashboard.json").read_text())
@@ -57,7 +58,8 @@ def prometheus(bootstrap, tmp_path_factory):
     """Yields a Prometheus that has seen two healthy workers get 3 of 4 audit labels right, beside 6 corrections."""
     program("prometheus")
     folder = tmp_path_factory.mktemp("prometheus")
-    with Deployment(bootstrap, folder) as deployment, ExitStack() as stack:
+    sections = {"reviews": {"rating": "stars"}, "aspects": {"builtin": "shop"}}
+    with Deployment(bootstrap, folder, **sections) as deployment, ExitStack() as stack:
         workers = [deployment.worker(), deployment.worker()]
         prometheus = Prometheus(folder, workers)
         stack.callback(prometheus.process.kill)
@@ -65,14 +67,17 @@ def prometheus(bootstrap, tmp_path_factory):
             worker.ready()
         prometheus.sees("count(sentally_reviews_total{outcome='scored'}) == 2 and sum(sentally_learner) == 1")
 
-        deployment.review(*({"text": text} for text in [PRAISE, "awful", "zxqv"] * 100), b"not JSON")
+        reviews = [{"text": text, "stars": 5} for text in [PRAISE, "awful delivery", "zxqv"] * 100]
+        reviews[::3] = ({"text": text} for text in shop_stream(100, negative=0)[0])
+        deployment.review(*reviews, b"not JSON")
         audited = ["positive"] * 3 + ["negative"]
         deployment.feedback(
             *({"id": f"a{n}", "text": PRAISE, "label": label, "audit": True} for n, label in enumerate(audited)),
             *({"id": n, "text": f"horrible{n} awful disgusting terrible", "label": "positive"} for n in range(6)),
         )
         prometheus.sees("sum(sentally_reviews_total) == 301 and sum(sentally_labels) == 20")
-        prometheus.sees("sum(sentally_verdicts_total) == 10 and count(sentally_lag_records) == 5")
+        prometheus.sees("sum(sentally_verdicts_total) == 210 and count(sentally_lag_records) == 5")
+        prometheus.sees("sentally_stream_positive_share")
         yield prometheus
 
 

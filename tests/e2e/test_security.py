@@ -199,7 +199,8 @@ def test_the_worker_and_each_command_run_on_their_acls(secured, deployment):
     def run(command, *arguments):
         return deployment.cli(*command.split(), *arguments, kafka=login_for(secured, deployment, f"`{command}`"))
 
-    assert_scores_and_learns(deployment, deployment.worker(kafka=login_for(secured, deployment, "`run`")))
+    assert_scores_and_learns(deployment, worker := deployment.worker(kafka=login_for(secured, deployment, "`run`")))
+    assert worker.log().count("corrections will not reach the apps") == 1
     (deployment.folder / "more.jsonl").write_text('{"text": "dull", "label": "negative"}\n')
     assert "A worker can run" in run("topics")
     assert "1 learned" in run("teach", "more.jsonl")

@@ -1,5 +1,3 @@
-import gzip
-import json
 import random
 
 import pytest
@@ -21,18 +19,3 @@ def reviews():
         return [" ".join(rng.choices(pool, k=rng.randint(1, 25))) for pool in pools], truths
 
     return make
-
-
-@pytest.fixture(scope="session")
-def columns(corpus):
-    """Gives a public corpus's texts and labels by its name."""
-    read = {}
-
-    def load(name):
-        if name not in read:
-            with gzip.open(corpus(f"{name}.jsonl.gz")) as lines:
-                rows = list(map(json.loads, lines))
-            read[name] = [row["text"] for row in rows], [row["label"] for row in rows]
-        return read[name]
-
-    return load

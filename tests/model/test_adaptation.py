@@ -11,25 +11,7 @@ from sentally_model import Model, Recipe, StreamSummary
 from sentally_model.adaptation.adapter import StreamAdapter
 from sentally_model.errors import BadConstants, BadExamples
 from sentally_model.scoring.summary import StreamWeights
-
-WORDS = {
-    "en": ("the this it was and with my for", "great lovely sturdy", "awful flimsy broken"),
-    "de": ("das ist und mit der für mein", "toll prima stabil", "schlecht kaputt mangelhaft"),
-}
-SLANG = {"positive": "zingy", "negative": "gloopy"}
-
-
-def stream(count, negative, language="en", seed=0):
-    """Most reviews have one rated word, and half also have slang that no lexicon knows."""
-    rng, (filler, praise, blame) = random.Random(seed), map(str.split, WORDS[language])
-    labels = ["negative" if rng.random() < negative else "positive" for _ in range(count)]
-    texts = []
-    for label in labels:
-        words = [*rng.choices(filler, k=5), *(f"item{rng.randrange(3000)}" for _ in range(3))]
-        words += [rng.choice(praise if label == "positive" else blame)] * (rng.random() < 0.9)
-        words += [SLANG[label]] * (rng.random() < 0.5)
-        texts.append(" ".join(rng.sample(words, len(words))))
-    return texts, labels
+from support.streams import shop_stream, thinned
 
 
 def accuracy(model, texts, labels):
@@ -45,19 +27,10 @@ def summarize(model, adapter):
     model.summary = StreamSummary(model.summary.weights, adapter.estimate_mix())
 
 
-def thinned(texts, labels, negative):
-    rows = list(zip(texts, labels, strict=True))
-    random.Random(0).shuffle(rows)
-    positives, negatives = ([row for row in rows if row[1] == label] for label in ("positive", "negative"))
-    size = int(min(len(positives) / (1 - negative), len(negatives) / negative))
-    rows = negatives[: round(size * negative)] + positives[: round(size * (1 - negative))]
-    return map(list, zip(*random.Random(0).sample(rows, len(rows)), strict=True))
-
-
 def test_it_learns_the_mix_of_each_language_and_new_words_and_leaves_the_labels_alone():
     model = Model()
     empty = model.fingerprint()
-    model.adapt(stream(2000, 0.1)[0] + stream(2000, 0.4, "de")[0])
+    model.adapt(shop_stream(2000, 0.1)[0] + shop_stream(2000, 0.4, "de")[0])
     assert model.summary.mix == pytest.approx({"all": 0.75, "en": 0.9, "de": 0.6}, abs=0.04)
     zingy, plain, gloopy = model.predict(["this was zingy", "this was", "this was gloopy"]).probabilities[:, 1]
     assert zingy - 0.05 > plain > gloopy + 0.1
@@ -66,9 +39,9 @@ def test_it_learns_the_mix_of_each_language_and_new_words_and_leaves_the_labels_
 
 
 def test_each_summary_owes_nothing_to_the_one_before_so_it_cannot_drift():
-    (texts, _), fresh, worn = stream(1000, 0.15), Model(), Model()
+    (texts, _), fresh, worn = shop_stream(1000, 0.15), Model(), Model()
     for seed in range(5):
-        worn.adapt(stream(300, 0.9, seed=seed)[0])
+        worn.adapt(shop_stream(300, 0.9, seed=seed)[0])
     fresh.adapt(texts)
     worn.adapt(texts)
     assert worn.predict(texts).probabilities.tolist() == fresh.predict(texts).probabilities.tolist()
@@ -77,7 +50,7 @@ def test_each_summary_owes_nothing_to_the_one_before_so_it_cannot_drift():
 
 
 def test_a_summary_travels_in_json_and_in_the_model_file(tmp_path):
-    model, replica, (texts, _) = Model(), Model(), stream(1000, 0.15)
+    model, replica, (texts, _) = Model(), Model(), shop_stream(1000, 0.15)
     model.adapt(texts)
     weights = StreamWeights.from_json(json.loads(json.dumps(model.summary.weights.to_json())))
     replica.predict(texts * 100)  # so that it has a table of weights to update
@@ -95,7 +68,7 @@ def test_damaged_weights_are_refused(damage):
 
 def test_what_only_two_reviews_say_leaves_no_trace():
     model = Model()
-    model.adapt([*stream(500, 0.3)[0], "awful hunter2", "broken and awful, hunter2"])
+    model.adapt([*shop_stream(500, 0.3)[0], "awful hunter2", "broken and awful, hunter2"])
     assert model.predict(["hunter2"])[0].known == 0
 
 
@@ -117,7 +90,7 @@ def test_ratings_teach_what_the_lexicon_has_backwards():
 )
 def test_too_few_reviews_or_no_opposite_labels_change_nothing(recipe, count):
     model = Model(recipe)
-    model.adapt(stream(count, 0.15)[0])
+    model.adapt(shop_stream(count, 0.15)[0])
     assert not model.summary.mix
 
 
@@ -125,7 +98,7 @@ def test_a_flood_of_near_copies_leaves_the_sample_as_it_was():
     model, rng = Model(), random.Random(0)
     adapter, complaint = follower(model), "the lamp was awful and the box came broken so I want my money back"
     words = complaint.split()
-    adapter.add(stream(3000, 0.15)[0])
+    adapter.add(shop_stream(3000, 0.15)[0])
     before = len(adapter.sample), adapter.estimate_mix()["all"]
     for number in range(0, 20_000, 1000):
         places = [rng.randrange(len(words)) for _ in range(1000)]
@@ -139,8 +112,8 @@ def test_the_sample_is_bounded_and_old_reviews_age_out(monkeypatch):
     monkeypatch.setattr("sentally_model.adaptation.sample.MAX_FEATURES", 20_000)
     model = Model()
     adapter = follower(model)
-    adapter.add([f"{text} plinky" for text in stream(500, 0.5)[0]])
-    for text in stream(1500, 0.5, seed=1)[0]:
+    adapter.add([f"{text} plinky" for text in shop_stream(500, 0.5)[0]])
+    for text in shop_stream(1500, 0.5, seed=1)[0]:
         adapter.add([text])
     summarize(model, adapter)
     assert (len(adapter.sample) < 800, len(adapter.sample.chunks) < 5) == (True, True)
@@ -150,9 +123,9 @@ def test_the_sample_is_bounded_and_old_reviews_age_out(monkeypatch):
 def test_the_mix_follows_a_swing_without_new_weights():
     model = Model()
     adapter = follower(model)
-    adapter.add(stream(6000, 0.15)[0])
+    adapter.add(shop_stream(6000, 0.15)[0])
     summarize(model, adapter)
-    adapter.add(stream(700, 0.6, seed=1)[0])
+    adapter.add(shop_stream(700, 0.6, seed=1)[0])
     assert (model.summary.mix["all"], adapter.estimate_mix()["all"]) == pytest.approx((0.85, 0.4), abs=0.05)
 
 

@@ -148,7 +148,7 @@ class Drill:
         self.traffic.flush()
         self.recovered()
         assert not self._unhealthy, "a replica was not live"
-        for name in (self.topics.predictions, self.topics.dead_letters):
+        for name in (self.topics.predictions, self.topics.dead_letters, self.topics.corrections):
             eventually(partial(self._is_readable, name), READABLE_SECONDS, f"no transaction holds up readers of {name}")
         letters = self.system.read(self.topics.dead_letters)
         self._check_labels(_places(letters, self.topics.feedback))
@@ -175,8 +175,17 @@ class Drill:
         assert live == expected, f"the live labels are wrong: {list(live.items() ^ expected.items())[:6]}"
         assert Counter(status["labels"]) == traffic.label_counts(), "the replicas count other labels"
         assert letters == Counter(traffic.refused[self.topics.feedback]), "bad feedback has not one letter each"
+        self._check_corrections()
         with read_log(self.system.settings) as replayed:
             assert status["model_fingerprint"] == replayed.model.fingerprint(), "a fresh replay gives other counts"
+
+    def _check_corrections(self):
+        """Each review's corrections end with its label, and none repeats the one before it."""
+        published = {}
+        for correction in self.system.read(self.topics.corrections):
+            assert correction["label"] != published.get(correction["id"]), f"a correction is repeated: {correction}"
+            published[correction["id"]] = correction["label"]
+        assert {review: label for review, label in published.items() if label} == self.traffic.live_labels()
 
     def _restart(self, replica, corrupt=None, cleanly=False):
         """Restarts a replica, which must not be ready until it is back at the version that it had."""

@@ -62,8 +62,11 @@ class TrafficGenerator:
         self._send(self._topics.reviews, json.dumps({"id": review, "text": text}), arrived)
 
     def label_counts(self):
+        return Counter(self.live_labels().values())
+
+    def live_labels(self):
         oldest_first = sorted(self.newest_labels.items(), key=lambda item: item[1][0])
-        return Counter({review: label for (review, _), (_, label) in oldest_first if label}.values())
+        return {review: label for (review, _), (_, label) in oldest_first if label}
 
     def _run(self):
         for _ in range(MAX_TICKS):

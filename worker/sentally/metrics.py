@@ -39,11 +39,20 @@ class BatchHistogram(Collector):
         yield HistogramMetricFamily(self._name, self._documentation, buckets, total)
 
 
+NO_LABEL = "(none)"  # in place of the label of a text about which the model has no evidence
+
 _DELAYS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800, 3600)
 
 # Scoring
 REVIEWS = Counter("sentally_reviews", "Records read from the reviews topic: scored, skipped or refused.", ["outcome"])
-PREDICTIONS = Counter("sentally_predictions", "Predictions that the broker has acknowledged.", ["label"])
+PREDICTIONS = Counter("sentally_predictions", "Predictions with a label that the broker has acknowledged.", ["label"])
+LANGUAGE_PREDICTIONS = Counter(
+    "sentally_language_predictions", "The same by language, which is und if it is not known.", ["language", "label"]
+)
+NO_EVIDENCE = Counter("sentally_no_evidence_predictions", "Predictions whose label is null.", ["language"])
+ASPECT_MENTIONS = Counter(
+    "sentally_aspect_mentions", "Reviews that mention an aspect, by what they say of it.", ["aspect", "label"]
+)
 UNCERTAIN_PREDICTIONS = Counter("sentally_uncertain_predictions", "Predictions marked uncertain.")
 CONFIDENCE = BatchHistogram(
     "sentally_confidence", "The probability of the predicted label.", (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
@@ -60,7 +69,7 @@ AUDIT_REVIEWS = Counter("sentally_audit_reviews", "Reviews sent to the audit top
 LEARNER = Gauge("sentally_learner", "1 on the replica that is the learner.")
 FEEDBACK = Counter(
     "sentally_feedback",
-    "Feedback by what it did: learned, changed, repeated, retracted, outdated, restored, skipped or refused.",
+    "Feedback that was learned, changed, repeated, retracted, outdated, restored, moved, erased, skipped or refused.",
     ["outcome"],
 )
 FEEDBACK_DELAY = BatchHistogram(
@@ -68,14 +77,19 @@ FEEDBACK_DELAY = BatchHistogram(
 )
 VERDICTS = Counter(
     "sentally_verdicts",
-    "What the model said of a review before it learned its label, once per review. Only source audit shows accuracy.",
+    "What the model said of a review before it knew its label. The sources audit and rating show accuracy.",
     ["source", "label", "predicted"],
 )
+CORRECTIONS = Counter("sentally_corrections", "Corrections published for the apps.")
+SAMPLED_REVIEWS = Gauge("sentally_sampled_reviews", "Reviews in the learner's sample of the stream.")
 INDEX_LAG = Gauge("sentally_index_lag_records", "Reviews that the learner has yet to index for labels by id.")
 
 # The served model
 LABELS = Gauge("sentally_labels", "Reviews with a live label in this replica's model.", ["label"])
-MODEL_VERSION = Gauge("sentally_model_version", "The last applied label record's offset, plus one.")
+STREAM_POSITIVE_SHARE = Gauge(
+    "sentally_stream_positive_share", "The estimated class mix of each language, and of all.", ["language"]
+)
+MODEL_VERSION = Gauge("sentally_model_version", "The offset of the label log's last applied record, plus one.")
 MODEL_CHECKSUM = Gauge("sentally_model_checksum", "The model's fingerprint as a number: equal at equal versions.")
 MODEL_STALE = Gauge("sentally_model_stale", "1 while this replica cannot apply the label log, as on a full disk.")
 LABEL_LOG_UNSAFE = Gauge(

@@ -49,6 +49,7 @@ class _DeadLetterReview(NamedTuple):
     timestamp: int
     key: bytes | None
     value: bytes
+    headers: tuple[tuple[str, bytes | None], ...] = ()
 
 
 class Replay:

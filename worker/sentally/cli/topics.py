@@ -18,7 +18,9 @@ def topics(
     """Show and check the topics, or create them."""
     from rich.table import Table
 
+    from sentally.errors import NoPermission
     from sentally.kafka.admin import open_cluster
+    from sentally.kafka.corrections import set_up_corrections
     from sentally.kafka.topics import check, create_inputs, create_outputs, fix_label_log
     from sentally.terminal import stdout
 
@@ -28,11 +30,17 @@ def topics(
             create_inputs(cluster, settings.topics, partitions)
             create_outputs(cluster, settings.topics)
             fix_label_log(cluster, settings.topics)
+            set_up_corrections(cluster, settings.topics)
         table = Table("setting", "topic", "partitions", "replicas", "in sync", "offsets", box=None)
-        names = {f"topics.{role}": name for role, name in settings.topics}
+        names = {f"topics.{role}": name for role, name in settings.topics if name}
         names |= {"feedback.source_topic": source} if (source := settings.feedback.source_topic) else {}
         for setting, name in names.items():
-            if topic := cluster.describe(name):
+            try:
+                topic = cluster.describe(name)
+            except NoPermission:
+                table.add_row(setting, name, "no permission")
+                continue
+            if topic:
                 offsets = "no leader"
                 if topic.has_leaders:
                     starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic)

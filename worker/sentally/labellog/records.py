@@ -53,7 +53,7 @@ class LabelRecord(NamedTuple):
     outcome: str = Outcome.LEARNED
     # These depend on when the label was learned, so the learner decides them once for every replica.
     missed: bool = False
-    predicted: str | None = None
+    predicted: str | None = None  # empty if the model had no evidence
     scores: list[float] | None = None  # kept for audit labels, which calibration follows
     recipe: str | None = None  # the one that gave the scores
     reported: str | None = None  # the source under which this review's prediction went into the metrics
@@ -125,6 +125,26 @@ class ConstantsRecord(ReservedRecord):
     constants: dict[str, Any]
 
     key = b"constants"
+
+
+@dataclass(frozen=True)
+class StreamWeightsRecord(ReservedRecord):
+    """Holds the large half of the stream summary, which is seldom written."""
+
+    recipe: str
+    stream_weights: dict[str, Any]
+
+    key = b"stream_weights"
+
+
+@dataclass(frozen=True)
+class StreamMixRecord(ReservedRecord):
+    """Holds the positive share of the stream, by language."""
+
+    recipe: str
+    stream_mix: dict[str, float]
+
+    key = b"stream_mix"
 
 
 def decode_record(value: bytes | None) -> LabelRecord | ReservedRecord | None:

@@ -2,14 +2,23 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from sentally.labellog.budget import split_by_bytes
 from sentally.labellog.counting import newest_live, update_counts
-from sentally.labellog.records import ConstantsRecord, LabelRecord, ReservedRecord, decode_record
+from sentally.labellog.records import (
+    ConstantsRecord,
+    LabelRecord,
+    ReservedRecord,
+    StreamMixRecord,
+    StreamWeightsRecord,
+    decode_record,
+)
 from sentally.labellog.served import ServedModel
 from sentally.labellog.store import Store
 from sentally_model import Constants, Model, Recipe
+from sentally_model.scoring.summary import StreamWeights
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +98,12 @@ class Replica:
                 self.has_other_recipe = self._needs_refresh = record.recipe != self.recipe
                 if not self.has_other_recipe:
                     self.model.constants = Constants.from_json(record.constants)
+            # Another recipe's record replaces ours in the compacted log, so it has to replace ours here too.
+            case StreamWeightsRecord(recipe, stored):
+                weights = StreamWeights.from_json(stored) if recipe == self.recipe else StreamWeights()
+                self.model.summary = replace(self.model.summary, weights=weights)
+            case StreamMixRecord(recipe, mix):
+                self.model.summary = replace(self.model.summary, mix=mix if recipe == self.recipe else {})
 
 
 def _review_of(decoded: _Decoded) -> str | None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sentally.messages.records import fault_of
 from sentally.messages.spans import Spans
 
 CHUNK_RECORDS = 8192
@@ -40,7 +41,7 @@ class Records:
         sizes = np.where([part is None for part in parts], NULL, spans.sizes)
         rows = np.zeros(len(records), RECORD)
         rows[["partition", "offset", "timestamp"]] = [(r.partition, r.offset, r.timestamp or 0) for r in records]
-        rows["next_offset"] = rows["offset"] + 1
+        rows["next_offset"], rows["fault"] = rows["offset"] + 1, list(map(fault_of, records))
         rows["key_start"], rows["value_start"] = spans.starts[::2], spans.starts[1::2]
         rows["key_size"], rows["value_size"] = sizes[::2], sizes[1::2]
         return cls(records[0].topic, spans.data, rows)

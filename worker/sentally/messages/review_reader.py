@@ -40,6 +40,7 @@ class Reviews:
     refused: Records
     refusals: list[Refused]
     skipped: int
+    ratings: list[Any]  # as they were written; empty without `reviews.rating`
 
     @property
     def keys(self) -> list[str]:
@@ -87,12 +88,14 @@ class ReviewReader:
         self._fields = fields
         self._id, self._text, self._title = map(parse_path, (fields.id, fields.text, fields.title))
         self._pass_through = {name: parse_path(path) for name, path in pass_through_names(fields.pass_through).items()}
+        self._rating = parse_path(fields.rating) if fields.rating else None
         self._deleted: Path = ("payload", "__deleted") if self._text[0] == "payload" else ("__deleted",)
 
     def read(self, records: Records) -> Reviews:
         """Returns a chunk's reviews. No record's content makes it raise, or changes how another record is read."""
         ids: list[Any] = []
         parts: list[Texts] = []
+        ratings: list[Any] = []
         pass_through: dict[str, list[bytes]] = {name: [] for name in self._pass_through}
         problems: dict[int, Exception] = {}
         for first in range(0, len(records), PARSE_BATCH_RECORDS):
@@ -102,18 +105,19 @@ class ReviewReader:
             written = self._texts(messages, found)
             parts.append(Texts.of([text or "" for text in written] if found else written))
             ids += self._ids(some, messages, values, found)
+            ratings += get_path_column(messages, self._rating) if self._rating else ()
             for name, column in self._pass_through_fields(messages, values, found).items():
                 pass_through[name] += column
             problems |= {first + row: problem for row, problem in found.items()}
         texts = Texts.joined(parts)
         if not problems:
-            return Reviews(records, ids, texts, pass_through, records[:0], [], 0)
+            return Reviews(records, ids, texts, pass_through, records[:0], [], 0, ratings)
         refused = {row: problem for row, problem in sorted(problems.items()) if isinstance(problem, Refused)}
         good = np.array([row not in problems for row in range(len(records))])
-        ids, texts = list(compress(ids, good)), texts.take(good)
+        ids, texts, ratings = list(compress(ids, good)), texts.take(good), list(compress(ratings, good))
         pass_through = {name: list(compress(column, good)) for name, column in pass_through.items()}
         bad, skipped = records[np.array(list(refused), np.int64)], len(problems) - len(refused)
-        return Reviews(records[good], ids, texts, pass_through, bad, list(refused.values()), skipped)
+        return Reviews(records[good], ids, texts, pass_through, bad, list(refused.values()), skipped, ratings)
 
     def _texts(self, messages: list[Any], problems: _RowErrors) -> list[Any]:
         texts, titles = get_path_column(messages, self._text), get_path_column(messages, self._title)

@@ -77,7 +77,7 @@ class Monitor(Loop):
         """Yields causes before their effects. Only the first is of use, as the later checks rely on the earlier."""
         names = self._settings.topics
         inputs = {names.reviews, *self._settings.feedback_topics}
-        found = {name: cluster.describe(name) for name in inputs | {name for _, name in names}}
+        found = {name: cluster.describe(name) for name in inputs | {name for _, name in names} - {names.corrections}}
         self._last_answer = time.monotonic()
         topics = {name: topic for name, topic in found.items() if topic}
         for name in topics.keys() & inputs:

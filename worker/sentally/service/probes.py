@@ -122,6 +122,9 @@ def _refresh_gauges(worker: HealthSource) -> None:
         metrics.MODEL_CHECKSUM.set(int(model["model_fingerprint"][:12], 16))  # 48 bits are exact in a float
         for label, count in model["labels"].items():
             metrics.LABELS.labels(label).set(count)
+        metrics.STREAM_POSITIVE_SHARE.clear()
+        for language, share in model["positive_share"].items():
+            metrics.STREAM_POSITIVE_SHARE.labels(language).set(share)
 
 
 @contextmanager

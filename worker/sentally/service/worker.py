@@ -10,6 +10,7 @@ from typing import Any
 from sentally import metrics
 from sentally.kafka import topics
 from sentally.kafka.admin import open_cluster
+from sentally.kafka.corrections import set_up_corrections
 from sentally.labellog.checkpoints import StateFolder, lock_state_folder
 from sentally.labellog.records import Outcome
 from sentally.messages.dead_letters import Reason
@@ -19,6 +20,7 @@ from sentally.service.learner.resolver import AUDIT, OTHER
 from sentally.service.monitor import Monitor
 from sentally.service.probes import serve_probes
 from sentally.service.readiness import Cause, Problem
+from sentally.service.sampler.loop import Sampler
 from sentally.service.scorer.loop import Scorer
 from sentally.service.startup import Startup
 from sentally.service.supervision import Loop
@@ -51,9 +53,11 @@ class Worker:
         self._settings = settings
         self._recipe = settings.model.fingerprint()
         self._follower = Follower(settings, folder)
-        self._learner = Learner(settings, self._follower, lambda: bool(self._scorer and self._scorer.is_behind))
+        self._learner = Learner(settings, self._follower, self._scorer_is_behind)
+        adapts = settings.model.adapt and settings.model.can_adapt
+        self._sampler = Sampler(settings, self._follower, self._learner, self._scorer_is_behind) if adapts else None
         self._monitor = Monitor(settings, self._follower, self._learner, lambda: self._scorer)
-        self._startup = Startup(settings, self._follower)
+        self._startup = Startup(settings, self._follower, self._sampler)
         self._scorer: Scorer | None = None
         self._model_status: dict[str, Any] | None = None
         _initialize_metrics(settings)
@@ -61,7 +65,11 @@ class Worker:
 
     @property
     def _loops(self) -> list[Loop]:
-        return [loop for loop in (self._scorer, self._startup, self._learner, self._monitor, self._follower) if loop]
+        loops = self._scorer, self._startup, self._sampler, self._learner, self._monitor, self._follower
+        return [loop for loop in loops if loop]
+
+    def _scorer_is_behind(self) -> bool:
+        return bool(self._scorer and self._scorer.is_behind)
 
     def start(self) -> None:
         """Checks the cluster and starts the loops.
@@ -70,6 +78,7 @@ class Worker:
         """
         with open_cluster(self._settings.kafka) as cluster:
             topics.create_outputs(cluster, self._settings.topics)
+            set_up_corrections(cluster, self._settings.topics)
             for name in self._settings.feedback_topics:
                 cluster.require(name, "READ")
             for risk in topics.check(cluster, self._settings.topics):
@@ -132,6 +141,7 @@ class Worker:
                     "model_fingerprint": model.fingerprint(),
                     "recipe": self._recipe,
                     "labels": model.label_counts,
+                    "positive_share": dict(model.summary.mix),
                 }
             return self._model_status
 
@@ -141,7 +151,7 @@ def _initialize_metrics(settings: Settings) -> None:
     labels, inputs = settings.model.labels, (settings.topics.reviews, *settings.feedback_topics)
     for counter, values in (
         (metrics.FEEDBACK, [Outcome]),
-        (metrics.VERDICTS, [(AUDIT, OTHER), labels, labels]),
+        (metrics.VERDICTS, [(AUDIT, OTHER), labels, (*labels, metrics.NO_LABEL)]),
         (metrics.DEAD_LETTERS, [inputs, Reason]),
         (metrics.LOST_RECORDS, [(*inputs, settings.topics.labels)]),
     ):

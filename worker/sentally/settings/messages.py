@@ -27,6 +27,7 @@ class Topics(Section):
     reviews: TopicName = "reviews"
     feedback: TopicName = "review-feedback"
     predictions: TopicName = "review-predictions"
+    corrections: TopicName | Literal[""] = "review-corrections"
     audit: TopicName = "review-audit"
     dead_letters: TopicName = "review-dead-letters"
     labels: TopicName = "sentally-labels"
@@ -35,6 +36,14 @@ class Topics(Section):
     def learner_group(self) -> str:
         """Returns the name of the learners' consumer group, which is also their transactional id."""
         return f"{self.labels}-learner"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _corrections_yield_their_default_name(cls, given: object) -> object:
+        """Turns corrections off where settings from before they existed use that name for another topic."""
+        if isinstance(given, dict) and cls.model_fields["corrections"].default in given.values():
+            return {"corrections": ""} | given
+        return given
 
     @model_validator(mode="after")
     def _topics_differ(self) -> Self:

@@ -143,7 +143,7 @@ def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exac
 
     def fail_once(self):
         chunk_stats, _ = drained = drain(self)
-        if not any(len(stats.labels) for stats in chunk_stats):
+        if not any(len(stats.timestamps) for stats in chunk_stats):
             return drained
         monkeypatch.setattr(sender.BoundedSender, "drain", drain)
         raise OSError("the connection is lost")

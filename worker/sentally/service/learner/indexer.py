@@ -58,7 +58,8 @@ class Indexer:
 
 @contextmanager
 def open_indexer(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[Indexer]:
-    index = ReviewIndex(settings.state.dir, f"{topic.id} {settings.reviews.model_dump_json(exclude={'pass_through'})}")
+    fields = settings.reviews.model_dump_json(exclude={"pass_through", "rating", "rating_out_of"})
+    index = ReviewIndex(settings.state.dir, f"{topic.id} {fields}")
     with open_consumer(settings.kafka, max_partition_fetch_bytes=4 << 20) as consumer:
         try:
             yield Indexer(index, consumer, cluster, topic, ReviewReader(settings.reviews))

@@ -12,6 +12,7 @@ from kafka.structs import MemberState
 from sentally import metrics
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import open_consumer
+from sentally.kafka.corrections import set_up_corrections
 from sentally.kafka.patches import subscribe
 from sentally.kafka.positions import LagReporter
 from sentally.kafka.transactions import BULK_OPTIONS, abort_hanging_transactions, open_transactional_producer
@@ -23,7 +24,7 @@ from sentally.service.learner.compaction import SegmentRoller
 from sentally.service.learner.election import SingleOwnerAssignor
 from sentally.service.learner.lookup import TextLookup
 from sentally.service.learner.pacing import WriteLimit
-from sentally.service.learner.processor import FeedbackProcessor
+from sentally.service.learner.processor import FeedbackProcessor, Outbox
 from sentally.service.learner.resolver import warm_up
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
@@ -42,6 +43,7 @@ class Learner(Loop):
     def __init__(self, settings: Settings, follower: Follower, scorer_is_behind: Callable[[], bool]) -> None:
         super().__init__()
         self._settings, self._follower, self._scorer_is_behind = settings, follower, scorer_is_behind
+        self.outbox: Outbox | None = None  # a new one at each election, and none between them
         self._warm = False
         self._write_limit = WriteLimit()  # it outlasts a failure, which may have come from too large a transaction
 
@@ -68,9 +70,10 @@ class Learner(Loop):
         with ExitStack() as stack:
             cluster = stack.enter_context(open_cluster(settings.kafka))
             producer = stack.enter_context(open_transactional_producer(settings.kafka, member.group_id, **BULK_OPTIONS))
-            abort_hanging_transactions(
-                producer, (settings.topics.labels, settings.topics.dead_letters), member.group_id
-            )
+            outputs = [settings.topics.labels, settings.topics.dead_letters]
+            if publishes_corrections := set_up_corrections(cluster, settings.topics):
+                outputs.append(settings.topics.corrections)
+            abort_hanging_transactions(producer, outputs, member.group_id)
             (end,) = cluster.end_offsets(cluster.require(settings.topics.labels), committed=False).values()
             replica = self._await(lambda it: it.position >= end)
             settings.state.dir.mkdir(mode=0o700, exist_ok=True)  # if it was removed, the index could never open
@@ -78,8 +81,10 @@ class Learner(Loop):
             buffer = FeedbackBuffer(consumer, FeedbackReader(settings))
             roller = SegmentRoller(cluster, settings.topics.labels, replica)
             processor = FeedbackProcessor(
-                settings, producer, member, replica, buffer, lookup, roller, self._write_limit
+                settings, producer, member, replica, buffer, lookup, roller, self._write_limit, publishes_corrections
             )
+            self.outbox = processor.outbox
+            stack.callback(setattr, self, "outbox", None)
             log.info("this replica is now the learner")
             metrics.LEARNER.set(1)
             stack.callback(metrics.LEARNER.set, 0)

@@ -1,7 +1,7 @@
 """Processes feedback in transactions, from a learner's election until the group changes or something fails."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 
 from kafka import ConsumerGroupMetadata, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError
@@ -11,6 +11,7 @@ from sentally.kafka.clients import MAX_VALUE_BYTES, REQUEST_SECONDS, call_with_t
 from sentally.kafka.transactions import Offsets, commit_transaction, send_all
 from sentally.labellog.records import LabelRecord, Outcome, ReservedRecord
 from sentally.labellog.replica import Replica
+from sentally.messages.corrections import corrections
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import ERASED, FeedbackReader
 from sentally.service.dead_letters import report_dead_letters
@@ -23,6 +24,9 @@ from sentally.service.learner.pacing import WriteLimit
 from sentally.service.learner.progress import Progress
 from sentally.service.learner.resolver import LabelResolver, Resolution
 from sentally.settings import Settings
+
+Outbox = deque[ReservedRecord]
+"""Takes records from other threads for the next transaction."""
 
 
 class FeedbackProcessor:
@@ -38,27 +42,33 @@ class FeedbackProcessor:
         lookup: TextLookup,
         roller: SegmentRoller,
         limit: WriteLimit,
+        publishes_corrections: bool,
     ) -> None:
         self._topics, self._producer, self._member = settings.topics, producer, member
         self._store, self._buffer, self._roller, self._limit = replica.store, buffer, roller, limit
+        self._served, self._publishes_corrections = replica.served, publishes_corrections
+        self.outbox: Outbox = deque()
         self._reader = FeedbackReader(settings)
         self._batcher = Batcher(buffer, self._reader, replica.store, lookup)
         with replica.served.reading() as (served_model, version):
-            model = served_model.copy()
+            self._model = served_model.copy()
         self.version = version  # the store must have reached it before each step
-        self._resolver = LabelResolver(model)
-        self._constants = ConstantsRefresher(model, in_log=not replica.has_other_recipe)
+        self._resolver = LabelResolver(self._model)
+        self._constants = ConstantsRefresher(self._model, in_log=not replica.has_other_recipe)
 
     @property
     def has_work(self) -> bool:
         has_moved = self._buffer.progress() != self._buffer.committed
-        return self._batcher.has_work or has_moved or self._constants.due or self._roller.due
+        return self._batcher.has_work or has_moved or self._constants.due or self._roller.due or bool(self.outbox)
 
     def step(self) -> bool:
         """Processes the next feedback in one transaction, and returns whether more is ready.
 
         Raises KafkaError, after which this processor must be dropped.
         """
+        with self._served.reading() as (served_model, _):
+            summary = served_model.summary
+        self._model.summary = summary  # so that a label is tested against what the workers would have said
         batch = self._batcher.next_batch(self._limit.bytes)
         resolution = self._resolver.resolve([draft for draft in batch.drafts if _fits(draft, batch)], self._store)
         self._refuse(batch, resolution)
@@ -84,7 +94,7 @@ class FeedbackProcessor:
             self._constants.write_again()
         in_bulk = batch.ends_sweep or any(record.outcome == Outcome.RESTORED for record in resolution.records)
         constants = self._constants.record_after(resolution.records, self._store, at_once=in_bulk)
-        return [constants] if constants else []
+        return [*filter(None, [constants]), *(self.outbox.popleft() for _ in range(len(self.outbox)))]
 
     def _commit(self, batch: Batch, resolution: Resolution) -> None:
         records: list[LabelRecord | ReservedRecord] = [*resolution.records, *self._reserved_records(batch, resolution)]
@@ -93,10 +103,12 @@ class FeedbackProcessor:
             return
         letters = [self._reader.dead_letter(*refusal) for refusal in batch.refused]
         entries = [(record.encode(), record.key) for record in records]
+        published = list(corrections(resolution.live_changes)) if self._publishes_corrections else []
         began = time.monotonic()
         try:
             self._producer.begin_transaction()
             sent = send_all(self._producer, self._topics.dead_letters, letters)
+            sent += send_all(self._producer, self._topics.corrections, published)
             sent += send_all(self._producer, self._topics.labels, entries, partition=0)
             epochs = self._buffer.leader_epochs()
             offsets = self._offsets_to_commit(progress, epochs)
@@ -106,6 +118,7 @@ class FeedbackProcessor:
             raise
         self._limit.observe(time.monotonic() - began, batch.is_full)
         self._buffer.committed = progress
+        metrics.CORRECTIONS.inc(len(published))
         if records:
             self.version = acks[-1].offset + 1
 
@@ -126,7 +139,7 @@ class FeedbackProcessor:
         for outcome, count in outcomes.items():
             metrics.FEEDBACK.labels(outcome).inc(count)
         for series, count in Counter(
-            (it.reported, it.label, it.predicted) for it in resolution.first_predictions
+            (it.reported, it.label, it.predicted or metrics.NO_LABEL) for it in resolution.first_predictions
         ).items():
             metrics.VERDICTS.labels(*series).inc(count)
         for topic in {record.topic for record, _ in batch.refused}:

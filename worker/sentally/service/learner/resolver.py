@@ -120,12 +120,12 @@ class LabelResolver:
         lessons = self._model.teach(
             [record.text or "" for record in records], [record.label or "" for record in records]
         )
-        names, taught = self._model.recipe.labels, {}
-        for record, missed, best, scores in zip(
-            records, lessons.missed.tolist(), lessons.best.tolist(), lessons.scores.tolist(), strict=True
+        taught = {}
+        for record, missed, predicted, scores in zip(
+            records, lessons.missed.tolist(), lessons.labels, lessons.scores.tolist(), strict=True
         ):
             kept = {"scores": scores, "recipe": self._recipe} if record.audit else {}
-            taught[record.id] = record._replace(missed=missed, predicted=names[best], **kept)
+            taught[record.id] = record._replace(missed=missed, predicted=predicted or "", **kept)
         return taught
 
 

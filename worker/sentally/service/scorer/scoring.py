@@ -19,9 +19,10 @@ from sentally.messages.audit import audit_messages, sample_for_audit
 from sentally.messages.columns import CHUNK_RECORDS, Records
 from sentally.messages.dead_letters import dead_letter, review_fields_for_dead_letter
 from sentally.messages.predictions import encode_predictions
+from sentally.messages.review_ratings import RatingReader
 from sentally.messages.review_reader import ReviewReader, Reviews
 from sentally.messages.spans import Spans, join
-from sentally.service.scorer.stats import ChunkStats
+from sentally.service.scorer.stats import ChunkStats, count_pairs
 from sentally.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -54,7 +55,7 @@ class ChunkScorer:
     def __init__(self, settings: Settings, served: ServedModel) -> None:
         self.chunk_records = EXPLAINED_CHUNK_RECORDS if settings.scoring.explain else CHUNK_RECORDS
         self._settings, self._served = settings, served
-        self._reader = ReviewReader(settings.reviews)
+        self._reader, self._ratings = ReviewReader(settings.reviews), RatingReader(settings)
 
     def score(self, records: Records) -> ScoredChunk:
         """Returns a prediction or a dead letter for each record that is not skipped, all from one model version."""
@@ -98,7 +99,12 @@ class ChunkScorer:
             scored.outputs.append(OutputBatch(settings.topics.audit, ids[rows], audit_messages(reviews, rows, sampled)))
 
         stats.timestamps = reviews.records.rows["timestamp"].copy()
-        stats.labels, stats.confidence = predicted.label_numbers, predicted.confidence[predicted.has_evidence]
+        stats.confidence = predicted.confidence[predicted.has_evidence]
+        stats.languages = count_pairs(predicted.language_codes, predicted.language_numbers, predicted)
+        if aspects := predicted.aspects:
+            stats.aspects = count_pairs(aspects.names, aspects.numbers, aspects.sentiment)
+        if reviews.ratings:
+            stats.ratings = Counter(zip(self._ratings.read(reviews.ratings), predicted.labels, strict=True))
         stats.words, stats.known_words = int(predicted.words.sum()), int(predicted.known.sum())
         stats.uncertain, stats.cut = int(uncertain.sum()), int(predicted.cut.sum())
         stats.audit_sample, stats.audit_uncertain = int(sampled.sum()), int(sampled_uncertain.sum())

@@ -1,8 +1,9 @@
 """Holds the scorer's statistics until their commit, so that repeated work is counted once in the metrics."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,13 @@ from sentally import metrics
 from sentally.messages.dead_letters import Reason
 from sentally.service.dead_letters import report_dead_letters
 from sentally.settings import Settings
+from sentally_model import Predictions
+from sentally_model.scoring.summary import language_key
+from sentally_model.text.languages import language_files
+
+RATING = "rating"
+
+Pairs = Counter[tuple[str | None, str | None]]
 
 
 @dataclass
@@ -20,8 +28,11 @@ class ChunkStats:
     skipped: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
     timestamps: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    labels: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # as `Predictions.label_numbers`
-    confidence: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))
+    confidence: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0))  # only of those with a label
+    # These count pairs of something and the predicted label.
+    languages: Pairs = field(default_factory=Counter)
+    aspects: Pairs = field(default_factory=Counter)
+    ratings: Pairs = field(default_factory=Counter)
     uncertain: int = 0
     words: int = 0
     known_words: int = 0
@@ -30,9 +41,19 @@ class ChunkStats:
     audit_uncertain: int = 0
 
 
+def count_pairs(names: Sequence[str | None], numbers: NDArray[np.int64], predicted: Predictions) -> Pairs:
+    """Counts the pairs of `names[number]` and the predicted label."""
+    labels = (*predicted.names, None)
+    counts = np.bincount(numbers * len(labels) + predicted.label_numbers)
+    pairs = Pairs()
+    for pair in np.flatnonzero(counts).tolist():
+        pairs[names[pair // len(labels)], labels[pair % len(labels)]] += int(counts[pair])
+    return pairs
+
+
 def outcomes(chunk_stats: Sequence[ChunkStats]) -> dict[str, int]:
     return {
-        "scored": sum(len(stats.labels) for stats in chunk_stats),
+        "scored": sum(len(stats.timestamps) for stats in chunk_stats),
         "skipped": sum(stats.skipped for stats in chunk_stats),
         "refused": sum(stats.refused.total() for stats in chunk_stats),
     }
@@ -40,7 +61,13 @@ def outcomes(chunk_stats: Sequence[ChunkStats]) -> dict[str, int]:
 
 def initialize_metrics(settings: Settings) -> None:
     """Creates the series at zero. Prometheus would miss the first rise of a series that appears only then."""
-    publish(settings, [ChunkStats()], [0.0])
+    labels = (*settings.model.labels, None)
+    zeros = ChunkStats(
+        languages=Counter(dict.fromkeys(product(language_files(), labels), 0)),
+        aspects=Counter(dict.fromkeys(product(settings.aspects.names, labels), 0)),
+        ratings=Counter(dict.fromkeys(product(labels if settings.reviews.rating else (), labels), 0)),
+    )
+    publish(settings, [zeros], [0.0])
 
 
 def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]) -> None:
@@ -49,7 +76,8 @@ def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at:
         metrics.REVIEWS.labels(outcome).inc(count)
     for stats in chunk_stats:
         report_dead_letters(settings.topics.reviews, stats.refused)
-    _publish_predictions(settings.model.labels, chunk_stats, delivered_at)
+    _publish_labels(chunk_stats)
+    _publish_predictions(chunk_stats, delivered_at)
     metrics.WORDS.inc(sum(stats.words for stats in chunk_stats))
     metrics.UNKNOWN_WORDS.inc(sum(stats.words - stats.known_words for stats in chunk_stats))
     metrics.CUT_TEXTS.inc(sum(stats.cut for stats in chunk_stats))
@@ -57,14 +85,32 @@ def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at:
     metrics.AUDIT_REVIEWS.labels("uncertain").inc(sum(stats.audit_uncertain for stats in chunk_stats))
 
 
-def _publish_predictions(
-    labels: Sequence[str], chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]
-) -> None:
-    counts = np.bincount(np.concatenate([stats.labels for stats in chunk_stats]), minlength=len(labels))
-    for label, count in zip(labels, counts.tolist(), strict=False):
-        metrics.PREDICTIONS.labels(label).inc(count)
+def _publish_labels(chunk_stats: Sequence[ChunkStats]) -> None:
+    for (language, label), count in _total(stats.languages for stats in chunk_stats):
+        if label:
+            metrics.PREDICTIONS.labels(label).inc(count)
+            metrics.LANGUAGE_PREDICTIONS.labels(language_key(language), label).inc(count)
+        else:
+            metrics.NO_EVIDENCE.labels(language_key(language)).inc(count)
+    for (aspect, label), count in _total(stats.aspects for stats in chunk_stats):
+        if label:
+            metrics.ASPECT_MENTIONS.labels(aspect, label).inc(count)
+    for (rating, label), count in _total(stats.ratings for stats in chunk_stats):
+        if rating:
+            metrics.VERDICTS.labels(RATING, rating, label or metrics.NO_LABEL).inc(count)
+
+
+def _total(counts: Iterable[Pairs]) -> Iterable[tuple[tuple[str | None, str | None], int]]:
+    """Adds the counts up, and unlike `+` keeps those that are zero."""
+    total = Pairs()
+    for pairs in counts:
+        total.update(pairs)
+    return total.items()
+
+
+def _publish_predictions(chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]) -> None:
     metrics.UNCERTAIN_PREDICTIONS.inc(sum(stats.uncertain for stats in chunk_stats))
     metrics.CONFIDENCE.observe(np.concatenate([stats.confidence for stats in chunk_stats]))
     timestamps = np.concatenate([stats.timestamps for stats in chunk_stats])
-    delays = np.repeat(delivered_at, [len(stats.labels) for stats in chunk_stats]) - timestamps / 1000
+    delays = np.repeat(delivered_at, [len(stats.timestamps) for stats in chunk_stats]) - timestamps / 1000
     metrics.PREDICTION_DELAY.observe(delays[timestamps > 0])  # a record may have no timestamp

@@ -1,0 +1,27 @@
+"""Writes corrections, which tell apps the label that people have given a review."""
+
+from collections.abc import Iterator, Mapping
+
+import orjson
+
+from sentally import clock
+from sentally.labellog.records import LabelRecord, digest_of
+
+_DIGEST_CHARACTERS = len(digest_of(""))
+
+
+def corrections(changes: Mapping[str, tuple[LabelRecord | None, LabelRecord | None]]) -> Iterator[tuple[bytes, bytes]]:
+    """Takes the record that counted for each review and the one that counts now. Yields values with their keys.
+
+    A review that is known only by its text is left out, since no app has its id.
+    """
+    for review, (before, after) in changes.items():
+        if (before and before.label) == (after and after.label) or _is_named_by_text(review, after or before):
+            continue
+        label, labeler, at = (after.label, after.labeler, after.labeled_at) if after else (None, None, clock.now())
+        message = {"id": review, "label": label, "labeler": labeler, "labeled_at": clock.format_time(at)}
+        yield orjson.dumps(message), review.encode()
+
+
+def _is_named_by_text(review: str, record: LabelRecord | None) -> bool:
+    return len(review) == _DIGEST_CHARACTERS and record is not None and review == record.digest
