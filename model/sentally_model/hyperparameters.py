@@ -21,7 +21,7 @@ class Hyperparameters(NamedTuple):
     """The share of that factor which it loses as labels arrive."""
     negated_valence: float = 0.7
     """Negation reverses a valence and weakens it by this factor: "not great" is milder than "awful"."""
-    negative_valence: float = 0.85
+    negative_valence: float = 0.87
     """The factor for negative valences, since even praise mentions a few flaws."""
 
     # The counts
@@ -39,7 +39,7 @@ class Hyperparameters(NamedTuple):
     """With this many examples of one label and none of another, only the lexicon counts."""
 
     # Probabilities
-    slope: float = 1.8
+    slope: float = 2.2
     """From a score to log odds, until the model is calibrated."""
     max_prior_ratio: float = 2.0
     """With three labels or more, the prior that comes from feedback is capped at this ratio."""

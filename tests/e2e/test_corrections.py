@@ -13,7 +13,7 @@ def test_every_change_of_a_live_label_is_published_once(bootstrap, tmp_path):
             deployment.feedback({"id": 7, "label": label, "labeler": labeler})
             deployment.learned()
         deployment.feedback({"text": "A review that no app has an id for", "label": "negative"})
-        deployment.cli("labels", "revoke", "bot", "--yes")
+        deployment.cli("labels", "revoke", "--labeler", "bot", "--yes")
         deployment.cli("labels", "erase", "7", "--yes")
         assert {record.key for record in deployment.records(deployment.topics.corrections)} == {b"7"}
         published = deployment.read(deployment.topics.corrections)
