@@ -19,7 +19,7 @@ model.fingerprint()
 
 words, rng = [f"item{number}" for number in range(300)], random.Random(0)
 summariser = Summariser(ServedModel(model))
-summariser.add(Texts.of([" ".join([rng.choice(["good", "bad"]), *rng.sample(words, 4)]) for _ in range(500)]))
+summariser.add(Texts.of([" ".join([rng.choice(["good", "bad"]), *rng.sample(words, 9)]) for _ in range(500)]))
 for record in summariser.records():
     if isinstance(record, StreamWeightsRecord):
         model.summary = StreamSummary(StreamWeights.from_json(record.stream_weights))

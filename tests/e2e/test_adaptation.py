@@ -1,5 +1,6 @@
 """Real workers adapt to a stream that nobody labels."""
 
+import gzip
 import json
 
 import numpy as np
@@ -89,10 +90,13 @@ def test_with_adapting_off_the_log_gets_no_summary(bootstrap, tmp_path):
 
 
 @pytest.mark.parametrize(("name", "accuracy", "f1"), [("electronics", 0.925, 0.76), ("imdb-test", 0.92, 0.73)])
-def test_public_reviews_that_are_mostly_positive_are_scored_well(bootstrap, tmp_path, columns, name, accuracy, f1):
-    texts, labels = thinned(*columns(name), 0.15)
+def test_public_reviews_that_are_mostly_positive_are_scored_well(bootstrap, tmp_path, corpus, name, accuracy, f1):
+    with gzip.open(corpus(f"{name}.jsonl.gz")) as lines:
+        rows = list(map(json.loads, lines))
+    rows, labels = thinned(rows, [row["label"] for row in rows], 0.15)
     with Deployment(bootstrap, tmp_path) as deployment:
-        predicted, is_negative = labels_of(send(deployment, "a", texts)), np.array(labels) == "negative"
+        answers = send(deployment, "a", [row["text"] for row in rows], title=[row.get("title") for row in rows])
+    predicted, is_negative = labels_of(answers), np.array(labels) == "negative"
     called_negative = predicted == "negative"
     assert np.mean(predicted == labels) >= accuracy
     assert 2 * np.sum(called_negative & is_negative) / (called_negative.sum() + is_negative.sum()) >= f1
