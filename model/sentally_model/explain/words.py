@@ -1,16 +1,17 @@
 """What a model knows of single words."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from sentally_model.compiled import Array
 from sentally_model.errors import UnknownWord
+from sentally_model.explain.content import is_content_word, is_grammar
 from sentally_model.scoring.classifier import Classifier
-from sentally_model.text.negation import Role
 from sentally_model.text.slots import FIRST_NGRAM
-from sentally_model.text.spellings import NEGATED
-from sentally_model.text.vocabulary import FUNCTION_WORD
+from sentally_model.text.spellings import NEGATED, Spellings
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +45,9 @@ def most_informative(classifier: Classifier, top: int) -> dict[str, list[Word]]:
         own, rest = rows[:, label] + 0.5, rows.sum(axis=1) - rows[:, label] + 0.5
         ratio = np.log(own / (totals[label] + 1)) - np.log(rest / (totals.sum() - totals[label] + 1))
         strength = np.where(rows[:, label] > 0, ratio / np.sqrt(1 / own + 1 / rest), 0)
-        best = [slots[at] for at in np.argsort(-strength, kind="stable")[:top] if strength[at] > 0]
-        informative[name] = [_describe(classifier, classifier.spellings.spell(slot), [slot], totals) for slot in best]
+        ranked = slots[np.argsort(-strength, kind="stable")[: np.count_nonzero(strength > 0)]]
+        best = islice(_readable(classifier, classifier.spellings, ranked, classifier.recipe.sides[label]), top)
+        informative[name] = [_describe(classifier, word, [slot], totals) for slot, word in best]
     return informative
 
 
@@ -65,12 +67,20 @@ def look_up_word(classifier: Classifier, word: str) -> Word:
 
 
 def _is_content_word(classifier: Classifier) -> Array:
-    """Returns for each slot of a word whether it is neither punctuation nor a stop word such as "was" or "not"."""
+    """Returns for each slot of a word whether the model's vocabulary has it as neither punctuation nor a stop word."""
     entries, is_content = classifier.vocabulary.entries, np.ones(FIRST_NGRAM, np.bool_)
-    is_grammar = (entries["flags"] & FUNCTION_WORD != 0) | ~np.isin(entries["role"], [Role.WORD, Role.COMPARATIVE])
-    is_content[: 2 * len(entries)] = ~is_grammar.repeat(2)
+    is_content[: 2 * len(entries)] = ~is_grammar(entries).repeat(2)
     is_content[: classifier.vocabulary.first_word] = False
     return is_content
+
+
+def _readable(classifier: Classifier, spellings: Spellings, slots: Array, side: int) -> Iterator[tuple[int, str]]:
+    """Yields the slots that are worth showing, with their words. A model need not know any stop words itself."""
+    entries = classifier.vocabulary.entries
+    for slot in slots.tolist():
+        word, language = spellings.spell(slot), entries["language"][slot // 2] if slot < 2 * len(entries) else 0
+        if is_content_word(word.removeprefix(NEGATED), int(language) or None, -side if slot % 2 else side):
+            yield slot, word
 
 
 def _totals(classifier: Classifier) -> Array:
