@@ -31,7 +31,9 @@ from sentally_model.text.word_lists import prefix_hashes, spell
 # Bits for what stands before a clause. After a mere comma or "and", it has neither.
 AFTER_CONTRAST, AFTER_SENTENCE = 1, 2
 
-CLAUSE = np.dtype([("start", "i8"), ("end", "i8"), ("aspects", "u8"), ("after", "i8")])
+CLAUSE = np.dtype(
+    [("start", "i8"), ("end", "i8"), ("aspects", "u8"), ("after", "i8"), ("first_token", "i4"), ("end_token", "i4")]
+)
 """`start` and `end` are in bytes, and `aspects` has a bit for each one that the clause mentions."""
 
 _CONTRAST, _HEDGE, _SENTENCE_END = int(Role.CONTRAST), int(Role.HEDGE), int(Role.SENTENCE_END)
@@ -49,9 +51,11 @@ class Clauses(NamedTuple):
 def find_clauses(block: Block, buffer: TokenBuffer, vocabulary: Vocabulary, aspects: Aspects) -> Clauses:
     """Mentions are looked for among the plain tokens, since a compound such as "battery life" hides its words."""
     count, languages = int(buffer.tokens.bounds[len(block.texts)]), block.features.languages
-    table, bits = _aspect_words(aspects, vocabulary.languages)
-    mentions, plain = np.zeros(count, np.uint64), tokenize(block.texts, vocabulary.table)
-    _mark_mentions(block.texts.data, plain, buffer.tokens, languages, table, bits, mentions)
+    mentions = np.zeros(count, np.uint64)
+    if aspects:
+        table, bits = _aspect_words(aspects, vocabulary.languages)
+        plain = tokenize(block.texts, vocabulary.table)
+        _mark_mentions(block.texts.data, plain, buffer.tokens, languages, table, bits, mentions)
 
     room, rows, bounds = len(buffer.grid) * count, np.empty(count, CLAUSE), np.zeros(len(languages) + 1, np.int64)
     found = Features.with_room(room, np.zeros(count, np.uint8))
@@ -142,3 +146,4 @@ def _add_clause(
         aspects |= mentions[at]
     found.bounds[clause + 1] = count
     row["start"], row["end"], row["aspects"] = buffer.tokens.starts[first], buffer.tokens.ends[end - 1], aspects
+    row["first_token"], row["end_token"] = first, end

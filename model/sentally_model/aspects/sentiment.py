@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.aspects.clauses import AFTER_CONTRAST, AFTER_SENTENCE, find_clauses
+from sentally_model.aspects.clauses import AFTER_CONTRAST, AFTER_SENTENCE, Clauses, find_clauses
 from sentally_model.aspects.definitions import Aspects
 from sentally_model.compiled import Array, i64, kernel, lowest_bit, step, u64
 from sentally_model.results import AspectPredictions, Predictions
@@ -21,8 +21,11 @@ from sentally_model.text.texts import Texts
 MAX_SPANS = 20
 """Later mentions of an aspect count towards its label, but get no span."""
 
+CLEAR_LOG_ODDS = 1.5
+"""A clause or an aspect that is this far from even clearly praises or blames."""
+
 # A review is mixed if it has clear aspects on both sides, or clear clauses on both of which neither dwarfs the other.
-_CLEAR_LOG_ODDS, _MAX_IMBALANCE = 1.5, 4.0
+_MAX_IMBALANCE = 4.0
 
 
 class _Shares(NamedTuple):
@@ -61,7 +64,7 @@ def predict_aspects(classifier: Classifier, texts: list[str] | Texts, aspects: A
     found.scores[:, KNOWN_LISTED] = predictions.has_evidence[found.texts]  # an aspect has evidence if its review has
     apply_link(found.scores, _without_class_mix(classifier), 0.0)
     log_odds = found.scores[:, LOG_ODDS]
-    mixed[np.intersect1d(found.texts[log_odds >= _CLEAR_LOG_ODDS], found.texts[log_odds <= -_CLEAR_LOG_ODDS])] = True
+    mixed[np.intersect1d(found.texts[log_odds >= CLEAR_LOG_ODDS], found.texts[log_odds <= -CLEAR_LOG_ODDS])] = True
     bounds, span_bounds = found.texts.searchsorted(np.arange(len(texts) + 1)), np.append(0, found.span_counts.cumsum())
     predictions.aspects = AspectPredictions(
         aspects.names, bounds, found.aspects, classifier.predictions(found.scores), found.spans, span_bounds, mixed
@@ -79,28 +82,24 @@ def _without_class_mix(classifier: Classifier) -> Link:
     return link._replace(languages=languages, is_adapted=has_two_sides, gain=gain, scale=scale)
 
 
+def score_clauses(classifier: Classifier, clauses: Clauses) -> tuple[Array, Array]:
+    """Returns the clauses' scores, and the log odds of the positive side before any prior or stream summary."""
+    scores, sides = empty_scores(len(clauses.rows), classifier.counts.labels), np.array(classifier.recipe.sides)
+    classifier.score(clauses.features, scores)
+    contrast = sides / (sides[:, None] == sides).sum(axis=1)  # the mean of one side's labels less that of the other's
+    return scores, classifier.link.slope * (raw_scores(scores) @ contrast)
+
+
 def _score_block(
     classifier: Classifier, block: Block, buffer: TokenBuffer, aspects: Aspects, whole: Array, mixed: Array
 ) -> _Mentions:
-    clauses, labels, hyper = (
-        find_clauses(block, buffer, classifier.vocabulary, aspects),
-        classifier.counts.labels,
-        classifier.hyper,
-    )
-    scores = empty_scores(len(clauses.rows), labels)
-    classifier.score(clauses.features, scores)
-    sides = np.array(classifier.recipe.sides, float)
-    contrast = np.where(sides > 0, 1 / max((sides > 0).sum(), 1), 0) - np.where(
-        sides < 0, 1 / max((sides < 0).sum(), 1), 0
-    )
-    log_odds = classifier.link.slope * (raw_scores(scores) @ contrast)
+    clauses = find_clauses(block, buffer, classifier.vocabulary, aspects)
+    scores, log_odds = score_clauses(classifier, clauses)
     _find_mixed(log_odds, clauses.bounds, mixed)
 
     room = int(np.bitwise_count(clauses.rows["aspects"]).sum())
-    found, shares = (
-        _room_for_mentions(room, room, labels),
-        _Shares(*(float(getattr(hyper, it)) for it in _Shares._fields)),
-    )
+    found = _room_for_mentions(room, room, classifier.counts.labels)
+    shares = _Shares(*(float(getattr(classifier.hyper, name)) for name in _Shares._fields))
     count, spans = _combine(clauses.rows, clauses.bounds, scores, log_odds, whole, shares, found)
     _to_characters(block.texts.data, block.texts.starts, found.texts[:count], found.span_counts, found.spans)
     found.texts[:] += block.rows.start
@@ -117,7 +116,7 @@ def _find_mixed(log_odds: Array, bounds: Array, mixed: Array) -> None:
     for text in range(len(mixed)):
         praise = blame = 0.0
         for clause in log_odds[bounds[text] : bounds[text + 1]]:
-            praise, blame = praise + clause * (clause >= _CLEAR_LOG_ODDS), blame - clause * (clause <= -_CLEAR_LOG_ODDS)
+            praise, blame = praise + clause * (clause >= CLEAR_LOG_ODDS), blame - clause * (clause <= -CLEAR_LOG_ODDS)
         mixed[text] = 0 < max(praise, blame) <= _MAX_IMBALANCE * min(praise, blame)
 
 
@@ -156,7 +155,7 @@ def _add_neighbours(
     So "food and service were great" praises the food, and "We had pasta. It was cold" blames it. The far side of a
     contrast counts against itself (Ding, Liu and Yu, 2008): "nice room, but the noise" blames the noise.
     """
-    weight, has_opinion = 1.0, abs(log_odds[clause]) >= _CLEAR_LOG_ODDS
+    weight, has_opinion = 1.0, abs(log_odds[clause]) >= CLEAR_LOG_ODDS
     for other in range(clause + direction, stop, direction):
         between, mentioned = clauses[max(other, other - direction)]["after"], clauses[other]["aspects"]
         if mentioned & bit:
@@ -170,7 +169,7 @@ def _add_neighbours(
                 _add_scores(scores, other, -weight * shares.contrast, found, row)
             return
         _add_scores(scores, other, weight, found, row)
-        has_opinion |= abs(log_odds[other]) >= _CLEAR_LOG_ODDS
+        has_opinion |= abs(log_odds[other]) >= CLEAR_LOG_ODDS
 
 
 @step
@@ -185,9 +184,9 @@ def _add_span(clauses: Array, clause: int, end: int, log_odds: Array, spans: Arr
     if count - first == MAX_SPANS or (count > first and spans[count - 1, 1] >= clauses[clause]["end"]):
         return count
     last = clause
-    while abs(log_odds[last]) < _CLEAR_LOG_ODDS and last + 1 < end and clauses[last + 1]["after"] < AFTER_SENTENCE:
+    while abs(log_odds[last]) < CLEAR_LOG_ODDS and last + 1 < end and clauses[last + 1]["after"] < AFTER_SENTENCE:
         last += 1
-    last = last if abs(log_odds[last]) >= _CLEAR_LOG_ODDS else clause
+    last = last if abs(log_odds[last]) >= CLEAR_LOG_ODDS else clause
     if count == first or spans[count - 1, 1] < clauses[clause]["start"]:
         spans[count, 0], count = clauses[clause]["start"], count + 1
     spans[count - 1, 1] = max(spans[count - 1, 1], clauses[last]["end"])

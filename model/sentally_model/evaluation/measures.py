@@ -1,6 +1,7 @@
 """Accuracy, precision, recall and calibration, gathered a batch at a time."""
 
 import heapq
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -110,8 +111,8 @@ class Measures:
     @property
     def margin(self) -> float:
         """Half the width of the accuracy's 95% Wilson interval."""
-        z, n = 1.96, max(1, self.examples)
-        return float(z * np.sqrt(self.accuracy * (1 - self.accuracy) / n + (z / 2 / n) ** 2) / (1 + z**2 / n))
+        low, high = wilson_interval(self.right, max(1, self.examples))
+        return (high - low) / 2
 
     @property
     def majority_label(self) -> str:
@@ -150,6 +151,19 @@ class Measures:
             for at, (examples, confidence, right) in enumerate(self._bins.T)
             if examples
         ]
+
+
+def wilson_interval(count: int, among: int) -> tuple[float, float]:
+    """Returns the 95% interval of a share.
+
+    >>> [round(end, 3) for end in wilson_interval(15, 100)]
+    [0.093, 0.233]
+    """
+    z = 1.96
+    spread = z * math.sqrt(count * _share(among - count, among) + z**2 / 4)
+    return max((count + z**2 / 2 - spread) / (among + z**2), 0.0), min(
+        (count + z**2 / 2 + spread) / (among + z**2), 1.0
+    )
 
 
 def _share(part: float, whole: float) -> float:
