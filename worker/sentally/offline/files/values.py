@@ -39,3 +39,8 @@ def as_id(value: Any) -> str | int | None:
     if isinstance(value, bool | list | dict) or value != value:
         return None
     return int(value) if isinstance(value, float) and value.is_integer() else as_text(value)
+
+
+def valid_unicode(text: str) -> str:
+    """Replaces what JSON cannot hold: half of an emoji, or the bytes of a file's name that are not Unicode."""
+    return text.encode(errors="replace").decode()

@@ -13,7 +13,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 460, 14, 272
 
 
 @dataclass(frozen=True)
-class _Axis:
+class Axis:
     title: str
     low: float
     high: float
@@ -28,10 +28,10 @@ def learning_chart(curve: Sequence[Point], baseline: float, *, logarithmic: bool
     most = max(1, curve[-1].learned)
     if logarithmic:
         powers = {float(power): f"{10**power:,}" for power in range(1, len(str(most)))}
-        x_axis = _Axis("Examples learned", 0.5, math.log10(max(most, 10)), {0.5: "0", **powers})
+        x_axis = Axis("Examples learned", 0.5, math.log10(max(most, 10)), {0.5: "0", **powers})
         places = [max(0.5, math.log10(point.learned or 1)) for point in curve]
     else:
-        x_axis = _Axis("Examples learned", 0, most, {most * part / 4: f"{most * part // 4:,}" for part in range(5)})
+        x_axis = Axis("Examples learned", 0, most, {most * part / 4: f"{most * part // 4:,}" for part in range(5)})
         places = [point.learned for point in curve]
     dots = [
         (place, point.accuracy, f"{point.accuracy:.1%} after {point.learned:,}")
@@ -50,12 +50,12 @@ def reliability_chart(bins: Sequence[Bin]) -> str:
     return _chart(x_axis, y_axis, dots, guide=(x_axis.low, 1))
 
 
-def _percent_axis(title: str, least: float) -> _Axis:
+def _percent_axis(title: str, least: float) -> Axis:
     first = min(5, max(0, math.floor(least * 10 + 1e-9)))
-    return _Axis(title, first / 10, 1, {tenth / 10: f"{tenth * 10}%" for tenth in range(first, 11)})
+    return Axis(title, first / 10, 1, {tenth / 10: f"{tenth * 10}%" for tenth in range(first, 11)})
 
 
-def _chart(x_axis: _Axis, y_axis: _Axis, dots: Sequence[tuple[float, float, str]], guide: tuple[float, float]) -> str:
+def _chart(x_axis: Axis, y_axis: Axis, dots: Sequence[tuple[float, float, str]], guide: tuple[float, float]) -> str:
     """Draws a line through the dots, and a dashed guide from one height at the left to another at the right."""
 
     def x(value: float) -> float:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sentally.offline.aspect_evaluation import AspectEvaluation, listed
 from sentally.offline.files.labelled import FileSummary
+from sentally.offline.files.values import valid_unicode
 from sentally_model import Recipe
 from sentally_model.evaluation.measures import LabelMeasures, Measures
 from sentally_model.evaluation.protocols import Evaluation
@@ -67,7 +68,7 @@ class EvaluationReport:
         Shares are fractions. The confusion matrix is keyed by the true label, then by the predicted one.
         """
         return {
-            "method": _valid_unicode(self.method),
+            "method": valid_unicode(self.method),
             **(_evaluation_json(self.evaluation) if self.evaluation else {}),
             **({"aspects": _aspects_json(self.aspects)} if self.aspects else {}),
             "files": [_file_json(summary) for summary in self.files],
@@ -147,9 +148,4 @@ def _measures_json(measures: Measures) -> dict[str, Any]:
 
 def _file_json(summary: FileSummary) -> dict[str, Any]:
     skipped, mapping = dict(summary.skipped), summary.mapping
-    return {"name": _valid_unicode(summary.name), "used": summary.rows_used, "skipped": skipped, "mapping": mapping}
-
-
-def _valid_unicode(path: str) -> str:
-    """Replaces the bytes of a file's name that are not Unicode, as JSON requires."""
-    return path.encode(errors="replace").decode()
+    return {"name": valid_unicode(summary.name), "used": summary.rows_used, "skipped": skipped, "mapping": mapping}
