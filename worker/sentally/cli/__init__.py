@@ -14,7 +14,7 @@ from sentally_model.errors import ModelError
 
 COMMANDS = {
     "With Kafka": ("demo", "run", "serve", "broker", "topics", "teach", "label", "replay"),
-    "On files": ("train", "evaluate", "tune", "predict", "words"),
+    "On files": ("train", "evaluate", "tune", "predict", "insights", "words"),
 }
 
 app = typer.Typer(
