@@ -4,7 +4,7 @@ import json
 
 from sentally.admin.feedback_sender import open_sender
 from sentally.labeling.queue import open_queue
-from sentally.labeling.session import LabelingSession
+from sentally.labeling.session import Labeler, LabelingSession
 from support.label_commands import live_labels, run, write_csv
 from support.worker import eventually
 
@@ -64,8 +64,8 @@ def test_an_erased_text_is_never_written_again(deploy, tmp_path):
     assert not [it for name in names for it in system.records(name, starts[name]) if b"orbly" in it.value]
 
     system.send(system.topics.audit, [{"id": "r5", "text": SECRET}, {"id": "next", "text": "harmless"}])
-    with open_queue(system.settings, "ann") as queue, open_sender(system.settings) as sender:
-        assert eventually(LabelingSession(queue, sender, "ann").current).id == "next"
+    with open_queue(system.settings) as queue, open_sender(system.settings) as sender:
+        assert eventually(LabelingSession(Labeler(queue, sender, "ann")).current).id == "next"
 
     run(system, "labels", "export", tmp_path / "after.jsonl")
     assert "orbly" not in (tmp_path / "after.jsonl").read_text()

@@ -3,6 +3,7 @@
 import getpass
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -97,6 +98,26 @@ def test_a_long_review_with_escapes_and_markup_is_shown_as_text_and_sent_whole(t
 
     assert not any(code in screen.logfile_read.getvalue() for code in ("\x1b]0", "\x07", "\x9b", "\x1b[5m"))
     assert [(message["text"], message["label"]) for message in topics.feedback()] == [(text, "c")]
+
+
+def test_it_draws_at_the_windows_size_and_takes_no_key_while_no_review_is_shown(topics, start_labeler):
+    topics.offer(*audit_reviews(2))
+    screen = start_labeler(COLUMNS="250", LINES="90")
+    screen.expect_exact("review number 0.")
+    press(screen, "s", then="review number 1.")
+    first_frame = screen.logfile_read.getvalue().split("\x1b[H")[2]
+    lines = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]", "", first_frame).split("\r\n")
+    assert (len(lines), max(map(len, lines))) == screen.getwinsize()
+
+    screen.setwinsize(3, 80)
+    screen.expect_exact("Enlarge the window")
+    screen.send("1")
+    press(screen, "q", then="0 labelled, 1 skipped.")
+    assert topics.feedback() == []
+
+
+def test_a_terminal_that_would_stay_blank_is_refused(start_labeler):
+    start_labeler(TERM="dumb").expect_exact("needs a terminal")
 
 
 def test_without_a_terminal_it_says_so():

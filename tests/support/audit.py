@@ -12,11 +12,12 @@ from sentally.settings import Settings
 
 
 class AuditTopics:
-    def __init__(self, bootstrap, partitions=1):
+    def __init__(self, bootstrap, partitions=1, **audit):
         name = uuid.uuid4().hex[:8]
         topics = {"audit": f"{name}-audit", "feedback": f"{name}-feedback"}
-        self.settings = Settings.model_validate({"kafka": {"bootstrap_servers": bootstrap}, "topics": topics})
-        self.environment = {"SENTALLY_KAFKA__BOOTSTRAP_SERVERS": bootstrap}
+        sections = {"kafka": {"bootstrap_servers": bootstrap}, "topics": topics, "audit": {"overlap_share": 0} | audit}
+        self.settings = Settings.model_validate(sections)
+        self.environment = {"SENTALLY_KAFKA__BOOTSTRAP_SERVERS": bootstrap, "SENTALLY_AUDIT__OVERLAP_SHARE": "0"}
         self.environment |= {f"SENTALLY_TOPICS__{role.upper()}": topic for role, topic in topics.items()}
         self._partitions = partitions
         with open_cluster(self.settings.kafka) as cluster:

@@ -1,1 +1,1 @@
-"""Lets people label the audit topic's reviews in a terminal, from one shared queue."""
+"""Lets people label the audit topic's reviews from one shared queue, and draws the terminal's screen for it."""

@@ -1,155 +1,178 @@
 """Serves the audit topic as a queue that several people share, one review at a time.
 
 A consumer group would not do: it gives a whole partition to one member, and evicts a member who goes to lunch. So
-nobody joins a group, and two sets of committed offsets hold all the state:
+nobody joins one, and the committed offsets of the group `<audit topic>-labelers` hold all the state, as `Lane`s.
 
-- The group `<audit topic>-labelers` has the queue's front.
-- The group `<audit topic>-labelers-<name>` has, in its metadata, the reviews that one labeler has taken but not done.
-
-Taking a review changes both in one transaction. All labelers use the same transactional id, so each fences the others
-before reading the front. A commit therefore proves that nobody else has moved the front since it was read.
+Each change is one transaction. All processes use the same transactional id, so each fences the others before it reads
+the state. A commit therefore proves that nobody else has changed the state since it was read.
 """
 
 import random
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from copy import deepcopy
+from hashlib import blake2b
+from typing import TypeVar
 
-import orjson
 from kafka import KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
-from kafka.errors import AuthorizationError, KafkaError, KafkaTimeoutError
+from kafka.errors import AuthorizationError, KafkaError
 
-from sentally.errors import NewerFormat, NoPermission
-from sentally.kafka.admin import Cluster, Topic, open_cluster
+from sentally.errors import NoPermission
+from sentally.kafka.admin import Cluster, open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, call_with_timeout, open_consumer
-from sentally.kafka.positions import poll
-from sentally.kafka.transactions import open_transactional_producer, to_commit_offsets
-from sentally.messages.dead_letters import Refused
-from sentally.messages.decode import decode
-from sentally.messages.reviews import join_title, review_key
-from sentally.settings import Kafka, Settings
+from sentally.kafka.transactions import open_transactional_producer
+from sentally.labeling.audit_topic import AuditTopic, Review
+from sentally.labeling.lanes import Lane, Ticket, short_name
+from sentally.settings import Settings
 
-HELD_FORMAT = 1
-POLL_SECONDS = 0.2
+T = TypeVar("T")
+Lanes = dict[int, Lane]  # by partition
+IsErased = Callable[[str, str], bool]  # takes a review's id and text
+
 RETRY_SECONDS = 30
 MAX_BACKOFF_SECONDS = 3
-
-
-@dataclass(frozen=True)
-class Review:
-    id: str
-    text: str
-    audit: bool
-    partition: TopicPartition
-    offset: int
+SEARCH_RECORDS = 20_000  # a long search for a language is stored in steps, as another process may interrupt it
 
 
 class AuditQueue:
-    """Gives one labeler's view of the queue.
+    """Hands out reviews to any number of labelers, from one thread.
 
-    Every method blocks until Kafka has stored its effect, or raises KafkaError.
+    Every method blocks until Kafka has stored its effect, or raises KafkaError. Calling it again does no harm.
     """
 
-    def __init__(self, kafka: Kafka, cluster: Cluster, consumer: KafkaConsumer, topic: Topic) -> None:
-        self._kafka, self._cluster, self._consumer, self._topic = kafka, cluster, consumer, topic
-        self._shared_group = shared_group(topic.name)
-        self._own_group: str = consumer.config["group_id"]
-        self._held: list[Review] = []
+    def __init__(self, settings: Settings, cluster: Cluster, consumer: KafkaConsumer) -> None:
+        self._settings, self._cluster, self._consumer = settings, cluster, consumer
+        self._topic = AuditTopic(settings.topics.audit, consumer)
+        self._group = shared_group(self._topic.name)
+        self._ends: dict[int, int] = {}
         self._producer: KafkaProducer | None = None
         self._closing = ExitStack()
+        self.waiting = 0  # about how many reviews nobody had taken at the last call: transaction markers count too
 
-    def current(self) -> Review | None:
-        """Returns the review to show: one that this labeler holds already, else the next in the queue, else None."""
-        deadline, backoff = time.monotonic() + RETRY_SECONDS, 0.0
+    def take(self, labeler: str, language: str | None = None, is_erased: IsErased = lambda *_: False) -> Review | None:
+        """Returns the review that the labeler holds, else one that has come back, else the next, else None.
+
+        It is theirs for `audit.hold_seconds`.
+        """
+        name = short_name(labeler)
+
+        def take(lanes: Lanes) -> tuple[Review | None, bool]:
+            found = self._returned(lanes, name, language, is_erased) or self._next(lanes, language, is_erased)
+            self._hold(lanes, name, found and found[1])
+            return found and found[0], all(lane.front_of(language) >= self._ends[at] for at, lane in lanes.items())
+
         while True:
-            try:
-                if self._producer is None:
-                    self._fence_and_read()
-                if not self._held:
-                    self._take()
-                return self._held[0] if self._held else None
-            except AuthorizationError:
-                raise NoPermission.to("use", f"the groups and the transactional id {self._shared_group}*") from None
-            except KafkaError:  # nearly always another labeler has fenced us
-                self.close()
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(random.uniform(0, backoff))  # or two labelers would fence each other forever
-                backoff = min(backoff * 2 + 0.25, MAX_BACKOFF_SECONDS)
+            review, at_end = self._change(take)
+            if review or at_end:
+                return review
 
-    def finish(self) -> None:
-        """Releases the current review, which nobody is shown again."""
-        self._hold(self._held[1:])
+    def finish(self, labeler: str, review: Review, *, labelled: bool) -> None:
+        """Notes a label or a skip. The labeler is not shown that review again, but another may be."""
+        name = short_name(labeler)
+        self._change(lambda lanes: lanes[review.partition].finish(review.offset, name, labelled=labelled))
 
-    def put_back(self, review: Review) -> None:
-        """Makes a finished review the current one again."""
-        self._hold([review, *self._held])
+    def put_back(self, labeler: str, review: Review, *, labelled: bool) -> None:
+        """Undoes `finish`, so that the labeler holds the review again."""
+        name = short_name(labeler)
 
-    def waiting(self) -> int:
-        """Returns about how many reviews nobody has taken: transaction markers count too."""
-        return self._cluster.lag(self._shared_group, self._cluster.end_offsets(self._topic))
+        def put_back(lanes: Lanes) -> None:
+            ticket = lanes[review.partition].reopen(review.offset, review.language, name, labelled=labelled)
+            self._hold(lanes, name, ticket)
+
+        self._change(put_back)
+
+    def review_at(self, partition: int, offset: int) -> Review | None:
+        """Returns the review at a place, or None if the topic has none there."""
+        if offset >= self._ends.get(partition, 0):
+            self._read()
+        return self._topic.at(partition, offset) if offset < self._ends.get(partition, 0) else None
 
     def close(self) -> None:
         self._producer = None
         self._closing.close()
 
-    def _fence_and_read(self) -> None:
-        self._topic = self._cluster.require(self._topic.name, "READ")
-        self._consumer.assign(self._topic.partitions)
-        starts = self._cluster.beginning_offsets(self._topic)
-        self._producer = self._closing.enter_context(open_transactional_producer(self._kafka, self._shared_group))
-        front = self._cluster.committed_offsets(self._shared_group)
-        kept = [(partition, offset) for partition, offset in self._held_places() if offset >= starts[partition]]
-        self._held = [review for place in kept if (review := self._fetch(*place))]
-        for partition, start in starts.items():
-            self._consumer.seek(partition, max(front.get(partition, 0), start))
-        self._consumer.resume(*self._topic.partitions)
+    def _returned(
+        self, lanes: Lanes, name: str, language: str | None, is_erased: IsErased
+    ) -> tuple[Review, Ticket] | None:
+        now = int(time.time())
+        tickets = [(at, it) for at, lane in lanes.items() for it in lane.tickets if it.is_open_to(name, now)]
+        for partition, ticket in sorted(tickets, key=lambda it: (it[1].holder != name, it[1].offset)):
+            if language in (None, ticket.language):
+                if (review := self._topic.at(partition, ticket.offset)) and not is_erased(review.id, review.text):
+                    return review, ticket
+                lanes[partition].tickets.remove(ticket)
+        return None
 
-    def _take(self) -> None:
-        while records := poll(self._consumer, POLL_SECONDS, max_records=1):
-            ((record,),) = records.values()
-            if review := _parse(record):
-                call_with_timeout(REQUEST_SECONDS, lambda: self._commit_taking(review))
-                self._held = [review]
-                return
+    def _next(self, lanes: Lanes, language: str | None, is_erased: IsErased) -> tuple[Review, Ticket] | None:
+        for partition, lane in sorted(lanes.items(), key=lambda it: it[1].front - self._ends[it[0]]):
+            start = lane.front_of(language)
+            end = min(self._ends[partition], start + SEARCH_RECORDS)
+            for review in self._topic.between(partition, start, end):
+                is_new = review.offset >= lane.front_of(review.language)
+                if is_new and language in (None, review.language) and not is_erased(review.id, review.text):
+                    lane.advance(language, review.offset + 1)
+                    lane.tickets.append(Ticket(review.offset, review.language, self._labels_needed(review)))
+                    return review, lane.tickets[-1]
+            lane.advance(language, end)
+        return None
 
-    def _commit_taking(self, review: Review) -> None:
-        assert self._producer
-        front = to_commit_offsets({review.partition: review.offset + 1})
-        self._producer.begin_transaction()
-        self._producer.send_offsets_to_transaction(front, self._shared_group)
-        self._producer.send_offsets_to_transaction(self._as_offsets([review]), self._own_group)
-        self._producer.commit_transaction()
+    def _labels_needed(self, review: Review) -> int:
+        draw = int.from_bytes(blake2b(review.id.encode(), digest_size=4).digest()) / 2**32
+        return 2 if draw < self._settings.audit.overlap_share else 1
 
-    def _hold(self, reviews: list[Review]) -> None:
-        self._consumer.commit(self._as_offsets(reviews), timeout_ms=REQUEST_SECONDS * 1000)
-        self._held = reviews
+    def _hold(self, lanes: Lanes, name: str, ticket: Ticket | None) -> None:
+        """Makes this the one ticket that the labeler holds."""
+        for held in (it for lane in lanes.values() for it in lane.tickets if it.holder == name):
+            held.release()
+        if ticket:
+            ticket.holder, ticket.until = name, int(time.time()) + self._settings.audit.hold_seconds
 
-    def _as_offsets(self, held: list[Review]) -> dict[TopicPartition, OffsetAndMetadata]:
-        places = [(review.partition.partition, review.offset) for review in held]
-        metadata = orjson.dumps({"format": HELD_FORMAT, "held": places}).decode()
-        return {self._topic.partitions[0]: OffsetAndMetadata(0, metadata, -1)}
+    def _change(self, change: Callable[[Lanes], T]) -> T:
+        """Applies a change to the stored state, as often as it takes to commit it, and returns its last result."""
+        deadline, backoff = time.monotonic() + RETRY_SECONDS, 0.0
+        while True:
+            try:
+                result = change(lanes := deepcopy(before := self._read()))
+                self.waiting = sum(self._ends[at] - lane.front for at, lane in lanes.items())
+                if not (changed := {at: lane for at, lane in lanes.items() if lane != before[at]}):
+                    return result
+                if self._producer:
+                    self._commit(self._producer, changed)
+                    return result
+                fencing = open_transactional_producer(self._settings.kafka, self._group)
+                self._producer = self._closing.enter_context(fencing)
+            except AuthorizationError:
+                raise NoPermission.to("use", f"the group and the transactional id {self._group}") from None
+            except KafkaError:  # nearly always another process has fenced us
+                self.close()
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(random.uniform(0, backoff))  # or two processes would fence each other forever
+                backoff = min(backoff * 2 + 0.25, MAX_BACKOFF_SECONDS)
 
-    def _held_places(self) -> list[tuple[TopicPartition, int]]:
-        stored = self._consumer.committed(self._topic.partitions[0], metadata=True, timeout_ms=REQUEST_SECONDS * 1000)
-        if not stored or not stored.metadata:
-            return []
-        state = orjson.loads(stored.metadata)
-        if state["format"] > HELD_FORMAT:
-            raise NewerFormat(f"a later release of Sentally has used the group {self._own_group}: upgrade this one")
-        return [(self._topic.partitions[number], offset) for number, offset in state["held"]]
+    def _read(self) -> Lanes:
+        topic, lanes = self._cluster.require(self._topic.name, "READ"), {}
+        for partition, start in self._cluster.beginning_offsets(topic).items():
+            stored = self._consumer.committed(partition, metadata=True, timeout_ms=REQUEST_SECONDS * 1000)
+            lanes[partition.partition] = Lane.decode(stored.offset or 0, stored.metadata) if stored else Lane()
+            lanes[partition.partition].advance(None, start)
+        self._ends = {partition.partition: end for partition, end in self._cluster.end_offsets(topic).items()}
+        # A lane that is past its partition's end is from before that was cut or recreated.
+        return {at: lane if lane.front <= self._ends[at] else Lane(self._ends[at]) for at, lane in lanes.items()}
 
-    def _fetch(self, partition: TopicPartition, offset: int) -> Review | None:
-        """Returns the review at an offset, or None if compaction has removed it."""
-        self._consumer.pause(*self._topic.partitions)
-        self._consumer.resume(partition)
-        self._consumer.seek(partition, offset)
-        if not (records := poll(self._consumer, REQUEST_SECONDS, max_records=1)):
-            raise KafkaTimeoutError(f"Kafka did not send a review in {REQUEST_SECONDS} s")
-        (record,) = records[partition]
-        return _parse(record) if record.offset == offset else None
+    def _commit(self, producer: KafkaProducer, lanes: Lanes) -> None:
+        offsets = {
+            TopicPartition(self._topic.name, at): OffsetAndMetadata(lane.front, lane.metadata(int(time.time())), -1)
+            for at, lane in lanes.items()
+        }
+
+        def commit() -> None:
+            producer.begin_transaction()
+            producer.send_offsets_to_transaction(offsets, self._group)
+            producer.commit_transaction()
+
+        call_with_timeout(REQUEST_SECONDS, commit)
 
 
 def shared_group(audit_topic: str) -> str:
@@ -157,25 +180,14 @@ def shared_group(audit_topic: str) -> str:
 
 
 @contextmanager
-def open_queue(settings: Settings, labeler: str) -> Iterator[AuditQueue]:
-    """Yields the labeler's queue. Raises BadTopic if the audit topic is missing."""
-    kafka = settings.kafka
-    with open_cluster(kafka) as cluster:
-        topic = cluster.require(settings.topics.audit, "READ")
-        with open_consumer(kafka, group_id=f"{shared_group(topic.name)}-{labeler}", fetch_max_wait_ms=50) as consumer:
-            queue = AuditQueue(kafka, cluster, consumer, topic)
-            try:
-                yield queue
-            finally:
-                queue.close()
-
-
-def _parse(record: ConsumerRecord) -> Review | None:
-    """Returns the record's review, or None if no worker would have written it."""
-    try:
-        message = decode(record.value or b"")
-        review_id, text = review_key(message.get("id")), join_title(None, message.get("text"))
-    except Refused:
-        return None
-    partition = TopicPartition(record.topic, record.partition)
-    return Review(review_id, text, message.get("audit") is True, partition, record.offset) if text else None
+def open_queue(settings: Settings) -> Iterator[AuditQueue]:
+    """Yields the queue. Raises BadTopic if the audit topic is missing."""
+    # Fetches are small and short, since a seek has to wait out the one under way.
+    options = {"fetch_max_wait_ms": 1, "max_partition_fetch_bytes": 64 << 10, "retry_backoff_ms": 5}
+    with open_cluster(settings.kafka) as cluster:
+        group = shared_group(cluster.require(settings.topics.audit, "READ").name)
+        with (
+            open_consumer(settings.kafka, group_id=group, **options) as consumer,
+            closing(AuditQueue(settings, cluster, consumer)) as queue,
+        ):
+            yield queue

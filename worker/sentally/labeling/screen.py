@@ -1,5 +1,6 @@
 """Draws the labeling screen, and handles its keys."""
 
+import os
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -10,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sentally.labeling import keyboard
-from sentally.labeling.queue import AuditQueue, Review
+from sentally.labeling.audit_topic import Review
 from sentally.labeling.session import LabelingSession
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.terminal import printable, stdout
@@ -18,13 +19,14 @@ from sentally.terminal import printable, stdout
 LABEL_KEYS = "123456789abcdefghijklmnoprtvwxyz"  # one for each of the most labels that a model can have
 SKIP, UNDO, QUIT = "s", "u", "q"
 MAX_WIDTH = 100
+MIN_WIDTH, MIN_HEIGHT = 20, 10
 
 
 class Screen:
     """Shows one review at a time, without its prediction, which would bias the labeler and the live accuracy."""
 
-    def __init__(self, queue: AuditQueue, session: LabelingSession, labels: Sequence[str]) -> None:
-        self._queue, self._session = queue, session
+    def __init__(self, session: LabelingSession, labels: Sequence[str]) -> None:
+        self._session = session
         self._labels = dict(zip(LABEL_KEYS, labels, strict=False))
         self._review: Review | None = None
         self._waiting = 0
@@ -38,18 +40,20 @@ class Screen:
             drawn = None
             while True:
                 self._advance()
+                fit_to_terminal()
+                is_shown = stdout.width >= MIN_WIDTH and stdout.height >= MIN_HEIGHT
                 if drawn != (state := (self._review, self._note, self._top_line, stdout.size)):
-                    live.update(self._draw(), refresh=True)
+                    live.update(self._draw() if is_shown else Text("Enlarge the window"), refresh=True)
                     drawn = state
                 if (key := keyboard.read_key(0.25)) in (QUIT, keyboard.END_OF_INPUT):
                     return
-                if key:
+                if key and is_shown:
                     self._press(key)
 
     def _advance(self) -> None:
         review = self._session.current()
         if review != self._review:
-            self._review, self._top_line, self._waiting = review, 0, self._queue.waiting()
+            self._review, self._top_line, self._waiting = review, 0, self._session.labeler.queue.waiting
             if review:
                 keyboard.drop_typed_keys()  # they were not meant for a review that nobody has seen yet
 
@@ -81,7 +85,7 @@ class Screen:
         header.add_column(no_wrap=True)
         header.add_column(justify="right", no_wrap=True)
         header.add_row(
-            Text.assemble((" Sentally ", "bold reverse"), f" labeling as {printable(self._session.labeler)}"),
+            Text.assemble((" Sentally ", "bold reverse"), f" labeling as {printable(self._session.labeler.name)}"),
             Text(f"{self._session.summary()}, {self._waiting:,} waiting", "dim"),
         )
         note = Text(f" {printable(self._note)}", "dim", no_wrap=True)
@@ -111,6 +115,12 @@ class Screen:
             Text.assemble((f"\xa0{key}\xa0", "reverse"), f"\xa0{printable(name)}") for key, name in actions.items()
         )
         return Text("   ").join(parts)
+
+
+def fit_to_terminal() -> None:
+    """Makes `stdout` draw at the window's real size. A larger COLUMNS or LINES would scroll the drawing away."""
+    columns, lines = os.get_terminal_size()
+    stdout.size = columns or 80, lines or 24  # a pseudo-terminal may have no size
 
 
 @lru_cache(maxsize=1)
