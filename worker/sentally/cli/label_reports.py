@@ -22,17 +22,35 @@ def print_stats(stats: Stats) -> None:
     stdout.print(printable(f"{stats.labels.total():,} reviews have a label" + (f": {counts}" if counts else "")))
     if not stats.labelers:
         return
+    if accuracy := stats.accuracy:
+        stdout.print(
+            f"Live accuracy: {accuracy.share:.1%} ± {accuracy.margin:.1%}, on {accuracy.reviews:,} audit labels"
+        )
+    stdout.print("", _labeler_table(stats))
+    stdout.print(
+        "Others: agreement on the shared reviews. Model: agreement with a model without that labeler's reviews."
+    )
+    stdout.print(f"\nReviews on which labelers disagree: {stats.disagreements:,}")
+    for review, by_labeler in stats.examples.items():
+        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in by_labeler.items())))
+    if stats.suspects:
+        stdout.print("\nLabels most likely wrong:")
+    for it in stats.suspects[:_IDS_SHOWN]:
+        stdout.print(printable(f"  {it.id}: {it.labeler} says {it.label}, and the model {it.predicted}"))
+
+
+def _labeler_table(stats: Stats) -> Table:
     labels = sorted({label for theirs in stats.labelers.values() for label in theirs.labels})
     table = Table(box=None)
     table.add_column("labeler", overflow="fold")
-    for heading in (*labels, "retracted", "shared", "disputed"):
+    for heading in (*labels, "retracted", "shared", "disputed", "others", "model"):
         table.add_column(printable(heading), justify="right")
     for labeler, theirs in sorted(stats.labelers.items(), key=lambda item: -item[1].labels.total()):
         numbers = *(theirs.labels[label] for label in labels), theirs.retracted, theirs.shared, theirs.disputed
-        table.add_row(printable(labeler), *(f"{number:,}" for number in numbers))
-    stdout.print("", table, f"\nReviews on which labelers disagree: {stats.disagreements:,}")
-    for review, by_labeler in stats.examples.items():
-        stdout.print(printable(f"  {review}: " + ", ".join(f"{who} says {label}" for who, label in by_labeler.items())))
+        shares = (theirs.shared - theirs.disputed, theirs.shared), (theirs.confirmed, theirs.judged)
+        agreement = (f"{part / whole:.0%}" if whole else "-" for part, whole in shares)
+        table.add_row(printable(labeler), *(f"{number:,}" for number in numbers), *agreement)
+    return table
 
 
 def print_effect(effect: WithdrawalEffect, queued: int) -> None:
