@@ -46,6 +46,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._db = Database(path)
+        self.writes = 0  # lets a reader tell that records have changed, which the model's version does not
         try:
             self._is_format_1 = self._db.has_table("notes")
             if not self._is_format_1:
@@ -81,6 +82,7 @@ class Store:
             connection.executemany("UPDATE bodies SET value = ? WHERE body = ?", padded)
             self._db.insert("bodies", appended)
             self._db.insert("records", rows)
+            self.writes += len(rows)
 
     def records_by_review(self, ids: Collection[str]) -> dict[str, RecordsByLabeler]:
         """Returns every record of these reviews, by id and then by labeler. Each id is in the result."""
@@ -106,6 +108,14 @@ class Store:
     def erased(self, ids: Iterable[str]) -> set[str]:
         """Returns those of these ids and digests that are erased."""
         return {review for (review,) in self._by_id("id", ids, f"AND labeler = '{ERASURE}'")}
+
+    def erasures(self) -> set[str]:
+        """Returns every id and digest that is erased."""
+        return set(self._ids(f"labeler = '{ERASURE}'"))
+
+    def ids(self) -> list[str]:
+        """Returns the reviews that have any record, in order. Unlike `reviews`, it lets other threads write."""
+        return sorted(self._ids("true"))
 
     def ids_of_texts(self, digests: Iterable[str]) -> dict[tuple[str, str], str]:
         """Returns, by digest and labeler, an id under which that labeler has labelled that text, if there is one."""
@@ -185,6 +195,11 @@ class Store:
             if rows != again or any(None in row for row in rows):
                 raise corrupt("two indexes differ")
             yield from rows
+
+    def _ids(self, condition: str) -> list[str]:
+        """Takes them in one row, since each row would have to reacquire the GIL."""
+        ((ids,),) = self._db.query(f"SELECT json_group_array(DISTINCT id) FROM records WHERE {condition}")
+        return list(orjson.loads(ids))
 
     def _live_bodies(self, ids: Iterable[str]) -> Iterator[int]:
         return iter([body for (body,) in self._by_id("body", ids) if self._load(body).label])
