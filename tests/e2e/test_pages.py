@@ -67,7 +67,7 @@ def test_each_page_says_when_it_is_empty_loading_or_cut_off(servers, new_page):
     for name in ("Quality", "Label", "Find"):
         page.context.set_offline(True)
         page.get_by_role("link", name=name).click()
-        expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
+        expect(page.locator(f".page.{name.lower()}").get_by_role("alert")).to_contain_text("cannot be reached")
     page.context.set_offline(False)
     button(page, "Try again").click()
     expect(page.get_by_text(pages["Find"])).to_be_visible()

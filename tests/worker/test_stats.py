@@ -58,7 +58,7 @@ def test_a_labelers_own_labels_do_not_vouch_for_them(capsys):
     (line,) = (line for line in capsys.readouterr().out.splitlines() if line.startswith(" wrong"))
     assert line.split()[-1] == f"{agreement(stats, 'wrong'):.0%}"
 
-    alone = stats_of(draft(f"a{n}", it["label"], it["text"], "alone") for n, it in rows)
+    alone = stats_of(draft(f"a{n}", (GOOD, BAD)[n % 2], f"{('zorb', 'quax')[n % 2]} {n}", "alone") for n in range(100))
     assert alone.labelers["alone"].judged == 0
 
 

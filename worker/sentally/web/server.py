@@ -55,7 +55,7 @@ class _BoundedHead(HttpToolsProtocol):
 
     _head_bytes: int | None = 0  # None within a body
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if self._head_bytes is not None and self._head_bytes > MAX_HEAD_BYTES:
             self.send_400_response(f"The request's line and headers are larger than {MAX_HEAD_BYTES >> 10} KiB.")
             return
