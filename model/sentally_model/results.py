@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,6 +41,11 @@ class Prediction:
     mixed: bool | None = None
 
 
+@cache
+def _by_number(names: tuple[str, ...]) -> dict[float, str]:
+    return {float(number): name for number, name in enumerate(names)}
+
+
 class Predictions:
     """Columns for programs that handle whole batches. Index or iterate to get one `Prediction` at a time."""
 
@@ -54,8 +59,7 @@ class Predictions:
     @property
     def labels(self) -> list[str | None]:
         """Each text's most probable label, or None if the model has no evidence about the text."""
-        names = *self.names, None
-        return [names[int(number)] for number in self._matrix[:, LABEL].tolist()]
+        return [*map(_by_number(self.names).get, self._matrix[:, LABEL].tolist())]
 
     @property
     def languages(self) -> list[str | None]:
