@@ -12,6 +12,14 @@ def test_most_informative_words_are_readable_and_no_stop_words():
     assert model.word("NOT_boil") in model.words()["negative"]
 
 
+@pytest.mark.parametrize("preset", ["default", "multinomial", "binary"])
+def test_stop_words_do_not_lead_though_only_one_label_has_them(preset):
+    model = Model(Recipe(preset=preset))
+    complaints = ["It was not this one, after 2 of them", "The zip was flimsy", "这是我的了，脏"]
+    model.learn(complaints * 9 + ["sturdy kettle"] * 90, ["negative"] * 27 + ["positive"] * 90)
+    assert {word.word for word in model.words(20)["negative"]} == {"zip", "flimsy", "脏"}
+
+
 @pytest.mark.parametrize(
     ("preset", "probability", "given_positive", "positive_given"),
     [("default", 2 / 4, 1 / 1, 1 / 2), ("multinomial", 3 / 7, 2 / 3, 2 / 3)],

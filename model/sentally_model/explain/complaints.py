@@ -44,7 +44,7 @@ class Place(NamedTuple):
     """In characters."""
     words: tuple[str, ...]
     is_verbatim: bool
-    """Whether the text has no stop word between them."""
+    """Whether the text has no stop word between them, and none of them is a negator."""
     blames: bool
     """Whether it is a complaint by itself, as "not fit" is and "not know" is not."""
     has_topic: bool
@@ -115,7 +115,7 @@ def _place(words: Words, texts: Texts, text: int) -> Place:
     wording = pieces[0] + "".join(" " * space + piece for space, piece in zip(spaces.tolist(), pieces[1:], strict=True))
     start = len(texts.decode(texts.starts[text], words.starts[0]))
     end = start + len(texts.decode(words.starts[0], words.ends[-1]).rstrip())
-    is_verbatim = bool((words.starts[1:] == words.ends[:-1]).all())
+    is_verbatim = bool((words.starts[1:] == words.ends[:-1]).all() and not words.is_negator.any())
     valences, is_single = words.valences[~words.is_negator], len(pieces) == 1 and not words.is_compound[0]
     blames = valences.min() <= -(_STRONG_VALENCE if is_single else CLEAR_VALENCE)
     blames |= words.is_negator.any() and (valences.min() < 0 or len(valences) > 1)

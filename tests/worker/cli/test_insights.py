@@ -41,6 +41,18 @@ def test_the_text_names_the_rise_and_prints_no_control_character(tmp_path):
     assert "\x1b" not in printed
 
 
+def test_a_file_without_reviews_is_an_error_and_not_a_quiet_week(tmp_path):
+    with pytest.raises(SentallyError, match="no review"):
+        sentally("insights", write_rows(tmp_path / "a.jsonl", [{"text": ""}]))
+
+
+def test_languages_get_a_table_if_there_are_several(tmp_path, reviews):
+    assert list(output("insights", reviews)["groups"]) == ["product_id"]
+    german = steady(50, ["Das ist wirklich sehr gut"], ["Das ist leider sehr schlecht"], seed=1)
+    groups = output("insights", write_rows(tmp_path / "a.jsonl", steady(200) + german))["groups"]
+    assert {row["group"]: row["reviews"] for row in groups["language"]} == {"en": 200, "de": 50}
+
+
 def test_a_field_that_the_file_lacks_is_named(reviews):
     with pytest.raises(SentallyError, match="colour"):
         sentally("insights", reviews, "--by", "colour")

@@ -11,7 +11,7 @@ from sentally.cli.aspect_options import AspectFlags, aspect_settings
 from sentally.cli.file_options import check_output_path, with_file_options
 from sentally.cli.options import BootstrapServers, Config, cluster_settings, since_option
 from sentally.cli.output import Json, print_json
-from sentally.offline.files.rows import FileOptions
+from sentally.offline.files.rows import BadFile, FileOptions
 
 if TYPE_CHECKING:
     from sentally.offline.report.insights import InsightsReport
@@ -78,6 +78,8 @@ def insights(
         source = FileSource(file, file_options, needed, sorted({*(fields or [USUAL_FIELD])} - {*needed}), progress)
         stderr.print(printable(f"{source.name}: {source.layout}"))
         found = analyse(source.batches(), scorer, replace(question, adapt=True, edits_replace=False), progress)
+        if not found.reviews and since is None:
+            raise BadFile(f"{source.name} has no review with a text.")
         results = InsightsReport(source.name, found, source.skipped)
     else:
         from sentally.admin.topic_source import TopicSource

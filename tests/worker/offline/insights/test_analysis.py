@@ -44,12 +44,11 @@ def test_a_stream_with_no_change_reports_nothing(columns, name, seed):
     assert (found.can_compare, found.rising) == (True, [])
 
 
-def test_more_reviews_of_an_unpopular_product_are_no_rise_within_it():
+def test_a_flood_of_reviews_of_an_unpopular_product_is_laid_to_that_product():
     unpopular = [row | {"product_id": "bad"} for row in steady(800, seed=1, negative=0.9, days=7)]
     earlier = [row | {"product_id": "bad"} for row in steady(100, seed=2, negative=0.9, end=END - 7 * DAY)]
     rising = insights(steady(4000) + unpopular + earlier).rising
-    assert rising
-    assert "bad" not in {rise.group for rise in rising if rise.before / max(rise.reviews_before, 1) > 0.5}
+    assert {rise.group for rise in rising} == {"bad"}
 
 
 def test_a_new_product_is_named_though_it_has_no_past():

@@ -29,6 +29,8 @@ from sentally_model.compiled import Array
 LANGUAGE = "language"
 MAX_COMPLAINTS = 15
 
+_MISIDENTIFIED_SHARE = 0.01  # so few reviews in other languages are mostly mistakes, and get no table
+
 
 @dataclass(frozen=True)
 class Question:
@@ -83,10 +85,9 @@ def _gather(store: ReviewStore, scores: Scores, index: PhraseIndex, question: Qu
     complaints, rising = _search(index, Quoter(store, scores, times), is_reported, groupings, split)
     shares = Shares(scores, is_reported, split.is_recent if split else np.zeros_like(is_reported))
     step, timeline = shares.timeline(times) if split else (0, [])
-    breakdowns = [shares.by_group(grouping, complaints) for grouping in groupings]
-    if LANGUAGE not in (grouping.field for grouping in groupings):
-        by_language = shares.by_group(_languages(scores), complaints)
-        breakdowns += [by_language] * (by_language.groups > 1 or LANGUAGE in store.groupings)
+    specific, is_asked = [each for each in complaints if each.is_specific], LANGUAGE in store.groupings
+    if LANGUAGE not in (it.field for it in groupings) and (is_asked or _is_multilingual(scores.languages[is_reported])):
+        groupings.append(_languages(scores))
     commonest = varied(complaints, MAX_COMPLAINTS)
     return Insights(
         reviews=int(is_reported.sum()),
@@ -100,8 +101,8 @@ def _gather(store: ReviewStore, scores: Scores, index: PhraseIndex, question: Qu
         timeline=timeline,
         rising=rising,
         complaints=[Complaint(each.wording.text, len(each.reviews), each.wording.examples) for each in commonest],
-        aspects=shares.by_aspect(complaints),
-        breakdowns=breakdowns,
+        aspects=shares.by_aspect(specific),
+        breakdowns=[shares.by_group(grouping, specific) for grouping in groupings],
     )
 
 
@@ -117,6 +118,11 @@ def _search(
             rises.test(postings)
     reviews_of = index.reviews_of({*common.keys, *(rises.keys if rises else ())})
     return common.complaints(reviews_of, quoter), rises.describe(reviews_of, quoter) if rises else []
+
+
+def _is_multilingual(languages: Array) -> bool:
+    counts = np.bincount(languages, minlength=2)[1:]
+    return bool(counts.max() < (1 - _MISIDENTIFIED_SHARE) * counts.sum())
 
 
 def _languages(scores: Scores) -> Grouping:

@@ -12,7 +12,7 @@ from sentally_model.compiled import Array
 
 _PLACE = np.dtype([("key", "u8"), ("review", "i4")])
 _BUCKET_STARTS = np.arange(1024, dtype=np.uint64) << np.uint64(54)
-_PLACES_AT_ONCE = 500_000
+_PLACES_AT_ONCE = 200_000
 _SLOT_BITS = 22
 
 

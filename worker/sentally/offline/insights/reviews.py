@@ -20,7 +20,7 @@ NO_GROUP = -1
 MAX_GROUPS = 1_000_000
 
 _MAX_NAME_CHARACTERS = 200
-_BLOCK_BYTES, _BYTES_BESIDE_TEXT = 1 << 20, 50
+_BLOCK_BYTES, _BYTES_BESIDE_TEXT = 1 << 19, 50
 
 Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], None]]]
 """Takes a job's description and its number of steps, if known. Its context gives the function that counts steps."""
@@ -87,7 +87,7 @@ class TextColumn:
         return [self._read(start, end).decode(errors="replace") for start, end in spans]
 
     def blocks(self, rows: Array) -> Iterator[tuple[Array, Texts]]:
-        """Yields some of the rows, which must be in order, with their texts, about a megabyte at a time."""
+        """Yields some of the rows, which must be in order, with their texts, about half a megabyte at a time."""
         numbers = (self._bounds[rows] + rows * _BYTES_BESIDE_TEXT) // _BLOCK_BYTES
         for some in np.split(rows, np.flatnonzero(np.diff(numbers)) + 1) if len(rows) else ():
             starts, ends = self._bounds[some], self._bounds[some + 1]

@@ -83,9 +83,5 @@ def _share(is_counted: Array, is_negative: Array) -> Share:
 
 
 def _commonest(counts: Array, complaints: Sequence[Common]) -> list[str]:
-    """Returns the phrases that a group has most often, the specific ones first."""
-    ranked = sorted(
-        np.flatnonzero(counts >= _MIN_REVIEWS_OF_A_COMPLAINT).tolist(),
-        key=lambda at: (not complaints[at].is_specific, -counts[at]),
-    )
-    return [complaints[at].wording.text for at in ranked[:COMPLAINTS_OF_A_ROW]]
+    ranked = np.argsort(-counts, kind="stable")[:COMPLAINTS_OF_A_ROW]
+    return [complaints[at].wording.text for at in ranked if counts[at] >= _MIN_REVIEWS_OF_A_COMPLAINT]
