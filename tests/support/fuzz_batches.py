@@ -51,7 +51,7 @@ def main(rounds=3000, seed=0):
     with pytest.raises(IndexError):  # the checks are on
         join(Spans(b"ab", np.array([0]), np.array([3])))
     rng, seen = random.Random(seed), Counter()
-    reader = ReviewReader(settings.Reviews(pass_through=["shop"]))
+    reader = ReviewReader(settings.Settings(reviews={"pass_through": ["shop", "headers.h1"]}))
     for _ in range(rounds):
         position = rng.randrange(3)
         chunks = chunks_of(random_fetch(rng), position)

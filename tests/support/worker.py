@@ -155,7 +155,7 @@ class Deployment:
             if "pytest" in sys.modules:
                 print(f"--- {worker.folder.name}\n{worker.log()[-6000:]}")  # pytest shows it if the test fails
         with self._clients, suppress(KafkaError, NoBroker):
-            self.admin.delete_topics([topic for _, topic in self.topics], raise_errors=False)
+            self.admin.delete_topics([topic for _, topic in self.topics.by_role], raise_errors=False)
         for worker in self.workers:
             assert "Traceback" not in worker.log(), worker.log()
 

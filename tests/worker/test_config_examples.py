@@ -36,7 +36,7 @@ def debezium_event(op, before=None, after=ROW):
 def test_debezium_rows_are_reviews_and_their_stars_are_labels():
     settings, event = example("debezium.toml"), debezium_event("c")
     event.key = None
-    reviews = ReviewReader(settings.reviews).read(Records.of([event]))
+    reviews = ReviewReader(settings).read(Records.of([event]))
     assert (reviews.ids, list(reviews.texts), reviews.pass_through) == ([7], ["Meh\nIt broke."], {"product_id": [b"3"]})
     assert FeedbackReader(settings).read(event)[:4] == ("7", "qa", "negative", None)
     assert settings.topics.feedback == Settings().topics.feedback  # the one topic that commands write

@@ -1,5 +1,7 @@
 """Defines the errors that a person has to fix. The command line prints their message, without a traceback."""
 
+from collections.abc import Callable
+
 
 class SentallyError(Exception):
     """Trying again will not help. The message names the cause, and holds no secret and no review text."""
@@ -11,6 +13,14 @@ class BadSettings(SentallyError):
 
 class NoBroker(SentallyError):
     """No broker answered, or none let us in."""
+
+
+class RegistryUnavailable(SentallyError):
+    """The schema registry does not answer, or does not let us in. `retry` repeats the request, and may raise this."""
+
+    def __init__(self, message: str, retry: Callable[[], object]) -> None:
+        super().__init__(message)
+        self.retry = retry
 
 
 class NoPermission(SentallyError):

@@ -1,11 +1,12 @@
 """Parses and follows field paths, such as `payload.after.text` or `comments[0].body`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any
 
 Path = tuple[str | int, ...]
+Parse = Callable[[str], Any] | None
 MISSING: Any = object()
 RESERVED_KEYS = ("id", "label", "confidence", "probabilities", "uncertain", "model_version", "explanation")
 
@@ -24,9 +25,11 @@ def parse_path(path: str) -> Path:
     return tuple(key or int(index) for key, index in re.findall(rf"({_KEY})|{_INDEX}", path))
 
 
-def get_path(message: Any, path: Path, default: Any = None) -> Any:
-    """Returns the value at `path`, or `default` if there is none."""
+def get_path(message: Any, path: Path, default: Any = None, parse: Parse = None) -> Any:
+    """Returns the value at `path`, or `default` if there is none. `parse` opens a string that is on the way."""
     for step in path:
+        if parse and isinstance(message, str):
+            message = parse(message)
         if not isinstance(message, dict if isinstance(step, str) else list):
             return default
         try:
@@ -36,14 +39,14 @@ def get_path(message: Any, path: Path, default: Any = None) -> Any:
     return message
 
 
-def get_path_column(messages: list[Any], path: Path) -> list[Any]:
+def get_path_column(messages: list[Any], path: Path, parse: Parse = None) -> list[Any]:
     """Returns `get_path` of each message, at the speed of built-ins as long as all of them have the path."""
     for step in path:
         look_up: Any = dict.get if isinstance(step, str) else list.__getitem__
         try:
             messages = list(map(look_up, messages, repeat(step)))
         except (TypeError, IndexError):
-            messages = [get_path(message, (step,)) for message in messages]
+            messages = [get_path(message, (step,), None, parse) for message in messages]
     return messages
 
 

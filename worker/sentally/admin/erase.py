@@ -48,7 +48,7 @@ def dry_run(ids: list[str], store: Store) -> WithdrawalEffect:
 def remainders(settings: Settings) -> list[Remainder]:
     """Returns the label log, and then the other topics that can hold a review's text."""
     topics = settings.topics
-    others = [topics.reviews, *settings.feedback_topics, topics.audit, topics.dead_letters]
+    others = [*topics.review_topics, *settings.feedback_topics, topics.audit, topics.dead_letters]
     others += [topics.predictions] if settings.scoring.explain or settings.reviews.pass_through else []
     with open_cluster(settings.kafka) as cluster:
         configs = {name: cluster.configs(name) for name in (topics.labels, *others)}

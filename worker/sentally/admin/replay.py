@@ -4,7 +4,7 @@ Both happen in this process, with its settings. Nothing is written to the review
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -17,20 +17,21 @@ from sentally.admin.erased_reviews import ErasedReviews
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
 from sentally.admin.local_replica import read_log, require_same_recipe_as_workers
 from sentally.admin.progress import Progress, no_progress
-from sentally.field_paths import get_path, parse_path
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
 from sentally.kafka.reading import PartitionOffset, open_lookup_consumer, read_at, read_between
+from sentally.kafka.topics import offsets_of
 from sentally.kafka.transactions import to_commit_offsets, wait_for_acks
 from sentally.labellog.budget import MAX_BATCH_BYTES
-from sentally.labellog.records import ERASURE, LabelRecord, digest_of
+from sentally.labellog.records import ERASURE, LabelRecord
 from sentally.labellog.served import ServedModel
 from sentally.labellog.withdrawal import Withdrawal
+from sentally.messages.columns import Records
 from sentally.messages.commands import Command, command_of
 from sentally.messages.dead_letters import Reason, Refused, original_review
 from sentally.messages.decode import decode
 from sentally.messages.feedback import FeedbackReader
-from sentally.messages.reviews import join_title
+from sentally.messages.review_reader import ReviewReader
 from sentally.service.scorer.rescore import rescore
 from sentally.settings import Settings
 
@@ -49,7 +50,8 @@ class _DeadLetterReview(NamedTuple):
     timestamp: int
     key: bytes | None
     value: bytes
-    headers: tuple[tuple[str, bytes | None], ...] = ()
+    headers: Sequence[tuple[str, bytes | None]]
+    had_headers: bool  # the letter then has only some of them, so the topic's own record is better
 
 
 class Replay:
@@ -61,14 +63,14 @@ class Replay:
         self._cluster = clients.enter_context(open_cluster(settings.kafka))
         self._producer = clients.enter_context(open_producer(settings.kafka))
         self._lookup_consumer = clients.enter_context(open_lookup_consumer(settings.kafka))
-        self._reader = FeedbackReader(settings)
+        self._reader, self._reviews = FeedbackReader(settings), ReviewReader(settings)
         self._erased = ErasedReviews(settings, clients)
         self._last_sent: dict[int, int] = {}
         self.counts: Counter[str] = Counter()
 
     def reviews_since(self, since: int) -> Iterator[int]:
         """Rescores the reviews from that time on, and yields the size of each batch as it is done."""
-        ends = self._cluster.end_offsets(self._cluster.require(self._topics.reviews, "READ"))
+        _, ends = offsets_of(self._cluster, self._topics.review_topics)
         with open_consumer(self._settings.kafka) as consumer:
             firsts = consumer.offsets_for_times(dict.fromkeys(ends, since))
             starts = {
@@ -94,8 +96,9 @@ class Replay:
             for records in read_between(consumer, starts, self._cluster.end_offsets(topic)):
                 letters = {where: letter for where, letter in self._open(records) if where not in seen}
                 seen.update(letters)
-                for reviews in self._find(self._topics.reviews, letters):
-                    self._score(reviews)
+                for name in self._topics.review_topics:
+                    for reviews in self._find(name, letters):
+                        self._score(reviews)
                 for name in self._settings.feedback_topics:
                     for feedback in self._find(name, letters):
                         self._resend(feedback)
@@ -113,10 +116,14 @@ class Replay:
                 letter = decode(record.value or b"")
                 topic, place = letter["topic"], PartitionOffset(int(letter["partition"]), int(letter["offset"]))
                 original = original_review(letter)
-            except (Refused, LookupError, TypeError, ValueError):
+                headers = [(name, text.encode()) for name, text in letter.get("headers", {}).items()]
+            except (Refused, AttributeError, LookupError, TypeError, ValueError):
                 topic = None
-            if topic in (self._topics.reviews, *self._settings.feedback_topics):
-                yield (topic, place), original and _DeadLetterReview(topic, *place, record.timestamp, *original)
+            if topic in (*self._topics.review_topics, *self._settings.feedback_topics):
+                kept = original and _DeadLetterReview(
+                    topic, *place, record.timestamp, *original, headers, "headers" in letter
+                )
+                yield (topic, place), kept
             else:
                 self.counts[OTHER_TOPIC] += 1
 
@@ -131,11 +138,10 @@ class Replay:
         records: list[Any] = []
         size = 0
         for some in (dict(kept[first : first + READ_RECORDS]) for first in range(0, len(kept), READ_RECORDS)):
-            wanted = (
-                it for it in some if not some[it] and 0 <= it.offset < ends.get(TopicPartition(topic, it.partition), 0)
-            )
+            partial = (place for place, review in some.items() if not review or review.had_headers)
+            wanted = (it for it in partial if 0 <= it.offset < ends.get(TopicPartition(topic, it.partition), 0))
             found = read_at(self._lookup_consumer, topic, wanted)
-            available = [record for place, review in some.items() if (record := found.get(place, review))]
+            available = [record for place, review in some.items() if (record := _best(found.get(place), review))]
             self.counts[GONE] += len(some) - len(available)
             records += available
             if (size := size + sum(len(record.value or b"") for record in available)) > MAX_BATCH_BYTES:
@@ -152,17 +158,8 @@ class Replay:
 
     def _is_erased(self, review: Any) -> bool:
         """Returns whether a review's record is known to be erased, whether or not it can be scored."""
-        if not (erased := self._erased.names()):
-            return False
-        paths, names = self._settings.reviews, set()
-        if paths.key_is_id and review.key:
-            names.add(review.key.decode(errors="replace"))
-        with suppress(Refused):
-            message = decode(review.value or b"")
-            given, title, text = (get_path(message, parse_path(path)) for path in (paths.id, paths.title, paths.text))
-            names.add(f"{review.topic}-{review.partition}-{review.offset}" if given in (None, "") else str(given))
-            names.add(digest_of(join_title(title, text)))
-        return not erased.isdisjoint(names)
+        erased = self._erased.names()
+        return bool(erased) and not erased.isdisjoint(self._reviews.review_names(Records.of([review])))
 
     def _resend(self, records: list[ConsumerRecord]) -> None:
         """Sends feedback to the learner again. Each label keeps its time, so it still loses to a newer one."""
@@ -223,6 +220,11 @@ class Replay:
     @cached_property
     def _sender(self) -> FeedbackSender:
         return self._clients.enter_context(open_sender(self._settings))
+
+
+def _best(in_topic: ConsumerRecord | None, in_letter: _DeadLetterReview | None) -> Any:
+    """Returns the topic's record, unless its offset has been used again for another than the letter's."""
+    return in_topic if in_topic and (not in_letter or in_letter.value == in_topic.value) else in_letter
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.clients import open_consumer
 from sentally.kafka.positions import positions
 from sentally.kafka.reading import StallTimeout
+from sentally.kafka.topics import offsets_of
 from sentally.labellog.counting import newest_live
 from sentally.labellog.records import ERASURE, digest_of
 from sentally.messages.columns import Records
@@ -36,10 +37,10 @@ class TopicSource:
         """Blocks until it has read the label log. A field is a path, or its name in a prediction."""
         self._settings, self._fields, self._time_field, self._progress = settings, fields, time_field, progress
         self._names, self._reader = _reader_of(settings, [*fields, *filter(None, [time_field])])
-        self.name, self.skipped = settings.topics.reviews, Counter[str]()
+        self.name, self.skipped = ", ".join(settings.topics.review_topics), Counter[str]()
         self.model, self._erased, self._labels = Model(settings.model), set[str](), dict[str, str]()
         with open_cluster(settings.kafka) as cluster:
-            self._ends = cluster.end_offsets(cluster.require(settings.topics.reviews, "READ"))
+            _, self._ends = offsets_of(cluster, settings.topics.review_topics)
             has_log = cluster.describe(settings.topics.labels) is not None
         if has_log:
             self._read_log()
@@ -112,7 +113,8 @@ def _reader_of(settings: Settings, fields: Sequence[str]) -> tuple[dict[str, str
         names = {path: name for name, path in pass_through_names(list(filter(parse_path, paths.values()))).items()}
     except ValueError as error:
         raise BadSettings(f"cannot read the fields {', '.join(fields)}: {error}") from None
-    reader = ReviewReader(settings.reviews.model_copy(update={"pass_through": tuple(names)}))
+    reviews = settings.reviews.model_copy(update={"pass_through": tuple(names)})
+    reader = ReviewReader(settings.model_copy(update={"reviews": reviews}))
     return {field: names[path] for field, path in paths.items()}, reader
 
 

@@ -112,18 +112,22 @@ def erase(
     from sentally.admin.submission import open_submission
     from sentally.cli.label_reports import describe_result, print_effect, print_erased, print_remainders
     from sentally.labellog.records import Outcome
-    from sentally.messages.reviews import MAX_ID_CHARACTERS
+    from sentally.messages.reviews import MAX_ID_CHARACTERS, qualified_id, topic_of
     from sentally.terminal import progress, stdout
 
     ids = list(dict.fromkeys([*(reviews or ()), *(read_ids(file, id_column) if file else ())]))
     if not ids or not all(0 < len(review) <= MAX_ID_CHARACTERS for review in ids):
         raise typer.BadParameter(f"give one or more ids, of 1 to {MAX_ID_CHARACTERS:,} characters each")
     settings = cluster_settings(config, bootstrap_servers)
+    topics = settings.topics.review_topics
+    if not all(topic_of(review, topics) for review in ids):
+        example = qualified_id(topics[0], 7)
+        stdout.print(f"An id that is not written like {example} erases only the labels that were given under it.")
     with open_submission(settings, progress) as submission:
         if not yes:
             with read_log(settings, progress) as replica:
                 print_effect(dry_run(ids, replica.store), submission.queued())
-            stdout.print(f"Labels of any other text that these ids have in {settings.topics.reviews} go too.")
+            stdout.print(f"Labels of any other text that these ids have in {' or '.join(topics)} go too.")
             typer.confirm(f"Reviews to erase: {len(ids):,}. Go on? This cannot be undone", abort=True)
         submission.send_each(ids, len(ids), submission.sender.erase)
         if not (result := submission.wait()):

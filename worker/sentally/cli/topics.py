@@ -32,9 +32,9 @@ def topics(
             fix_label_log(cluster, settings.topics)
             set_up_corrections(cluster, settings.topics)
         table = Table("setting", "topic", "partitions", "replicas", "in sync", "offsets", box=None)
-        names = {f"topics.{role}": name for role, name in settings.topics if name}
-        names |= {"feedback.source_topic": source} if (source := settings.feedback.source_topic) else {}
-        for setting, name in names.items():
+        names = [(f"topics.{role}", name) for role, name in settings.topics.by_role]
+        names += [("feedback.source_topic", source)] if (source := settings.feedback.source_topic) else []
+        for setting, name in names:
             try:
                 topic = cluster.describe(name)
             except NoPermission:

@@ -68,7 +68,7 @@ class Traffic:
         self._rounds += 1
         self._learned = self._deployment.labels_learned() or self._learned
         asked = {f"{self._rounds}-{number}": example for number, example in enumerate(self._examples.held_out)}
-        self._send(self._topics.reviews, [{"id": id_, "text": example.text} for id_, example in asked.items()])
+        self._send(self._topics.review_topics[0], [{"id": id_, "text": example.text} for id_, example in asked.items()])
         predictions: dict[str, CheckedPrediction] = {}
         while len(predictions) < len(asked):
             self._deployment.check()

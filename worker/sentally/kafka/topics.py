@@ -1,6 +1,7 @@
 """Creates the worker's topics, and refuses set-ups that would lose data."""
 
 import logging
+from collections.abc import Iterable
 from contextlib import suppress
 
 from kafka.errors import InvalidConfigurationError, PolicyViolationError
@@ -8,6 +9,7 @@ from kafka.errors import InvalidConfigurationError, PolicyViolationError
 from sentally.errors import BadTopic, NoPermission
 from sentally.kafka.admin import REPLICAS, Cluster, Topic, once_propagated
 from sentally.kafka.clients import MAX_VALUE_BYTES
+from sentally.kafka.transactions import Offsets
 from sentally.settings import Topics
 
 log = logging.getLogger(__name__)
@@ -19,21 +21,28 @@ RETAIN_FOREVER = {"cleanup.policy": "compact", "retention.ms": "-1"}
 COMPACT_WITHIN_A_DAY = {"segment.ms": 6 * HOUR_MS, "max.compaction.lag.ms": 12 * HOUR_MS}
 
 
+def offsets_of(cluster: Cluster, names: Iterable[str]) -> tuple[Offsets, Offsets]:
+    """Returns where the partitions of these topics start, and where they end. Raises BadTopic or NoPermission."""
+    topics = [cluster.require(name, "READ") for name in names]
+    starts = {partition: at for topic in topics for partition, at in cluster.beginning_offsets(topic).items()}
+    return starts, {partition: at for topic in topics for partition, at in cluster.end_offsets(topic).items()}
+
+
 def create_inputs(cluster: Cluster, topics: Topics, partitions: int) -> None:
     """Creates the missing input topics.
 
     The worker never does this: a missing input topic is more often a misspelt one.
     """
-    for name, count in ((topics.reviews, partitions), (topics.feedback, 1)):
+    for name, count in (dict.fromkeys(topics.review_topics, partitions) | {topics.feedback: 1}).items():
         if not cluster.describe(name):
             _create(cluster, name, count, {})
 
 
 def create_outputs(cluster: Cluster, topics: Topics) -> None:
     """Creates the missing topics among those that the worker writes. Raises BadTopic if an input is missing."""
-    reviews = cluster.require(topics.reviews)
+    partitions = max(len(cluster.require(name).partitions) for name in topics.review_topics)
     cluster.require(topics.feedback)
-    for name, count in ((topics.predictions, len(reviews.partitions)), (topics.audit, 1), (topics.dead_letters, 1)):
+    for name, count in ((topics.predictions, partitions), (topics.audit, 1), (topics.dead_letters, 1)):
         if not cluster.describe(name):
             _create(cluster, name, count, {})
     if not cluster.describe(topics.labels):
@@ -115,7 +124,7 @@ def why_texts_linger(topic: Topic, configs: dict[str, str]) -> str | None:
 
 def check(cluster: Cluster, topics: Topics) -> list[str]:
     """Raises BadTopic or NoPermission if a worker could not run on these topics. Returns the lesser risks."""
-    for name in (topics.reviews, topics.feedback):
+    for name in (*topics.review_topics, topics.feedback):
         cluster.require(name, "READ")
     for name in (topics.predictions, topics.audit, topics.dead_letters, topics.labels):
         cluster.require(name, "WRITE")

@@ -3,6 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -25,7 +26,23 @@ def decode(value: bytes, not_a_number: Any = None) -> dict[str, Any]:
     >>> decode(b'\0\0\0\0\7{"id": 18446744073709551617, "stars": NaN, "text": "fine \\ud83d"}')
     {'id': 18446744073709551617, 'stars': None, 'text': 'fine �'}
     """
-    body = unwrapped(value)
+    message = _parse(unwrapped(value), value, not_a_number)
+    if isinstance(message, str):  # it was encoded twice
+        message = embedded_json(message, not_a_number)
+    if not isinstance(message, dict):
+        raise Refused(Reason.NOT_AN_OBJECT, "the value is JSON, but not an object")
+    return message
+
+
+def embedded_json(text: str, not_a_number: Any = None) -> Any:
+    """Returns the object or list that a string holds as JSON, read as `decode` would, or None."""
+    if text.lstrip().startswith(("{", "[")):
+        with suppress(Refused):
+            return _parse(body := text.encode(), body, not_a_number)
+    return None
+
+
+def _parse(body: bytes, value: bytes, not_a_number: Any) -> Any:
     try:
         message = orjson.loads(body)
     except orjson.JSONDecodeError as error:
@@ -35,8 +52,6 @@ def decode(value: bytes, not_a_number: Any = None) -> dict[str, Any]:
     else:
         if b"0" * 20 in body.translate(_NUMERALS_TO_ZERO):  # orjson rounds an integer beyond 64 bits to a float
             message = _decode_leniently(body, value, not_a_number)
-    if not isinstance(message, dict):
-        raise Refused(Reason.NOT_AN_OBJECT, "the value is JSON, but not an object")
     return message
 
 
@@ -70,7 +85,7 @@ def _why_not_json(error: ValueError, body: bytes, value: bytes) -> Refused:
     if not value:
         return Refused(Reason.INVALID_JSON, "the value is empty")
     if not body.lstrip().startswith(b"{") and _BINARY.match(value):
-        return Refused(Reason.UNSUPPORTED_FORMAT, "the value is binary, such as Avro or Protobuf; only JSON is read")
+        return Refused(Reason.UNSUPPORTED_FORMAT, "the value is binary, such as Avro or Protobuf, and not JSON")
     if isinstance(error, UnicodeDecodeError):
         return Refused(Reason.INVALID_JSON, f"not UTF-8, at byte {error.start}")
     if isinstance(error, json.JSONDecodeError):

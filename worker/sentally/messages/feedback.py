@@ -4,16 +4,19 @@ from contextlib import suppress
 from typing import Any
 
 from sentally import clock
-from sentally.field_paths import MISSING, get_path, parse_path
+from sentally.field_paths import MISSING, parse_path
 from sentally.labellog.records import LabelRecord, Source, digest_of
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages import tool_events
+from sentally.messages.codecs import codec_for
 from sentally.messages.commands import Command, command_of, read_erasure, read_restored, read_source, read_withdrawal
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
-from sentally.messages.decode import decode
+from sentally.messages.fields import add_headers, get_field, header_names
+from sentally.messages.headers import encode_headers, header_texts
 from sentally.messages.ratings import NEUTRAL, is_number, label_for, normalize, rating_sentiment
 from sentally.messages.records import CORRUPT, MAX_BATCH_BYTES, MAX_RECORD_BYTES, Record, fault_of
 from sentally.messages.reviews import UNAVAILABLE, is_deletion, join_title, review_key
+from sentally.messages.spans import Spans
 from sentally.settings import Feedback, Settings
 from sentally_model.labels import fold_label
 
@@ -28,12 +31,16 @@ class _NoNeutralLabel(Exception):
 
 
 class FeedbackReader:
-    """Parses feedback with the configured field paths, label map and ratings."""
+    """Parses feedback with the configured format, field paths, label map and ratings.
+
+    Our own commands write JSON whatever the format, and a header says so. Reading may raise RegistryUnavailable.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._source_topic = settings.feedback.source_topic
-        self._configured = _Dialect(settings.feedback, settings.model.labels)
-        self._plain = _Dialect(Feedback(), settings.model.labels)
+        self._configured = _Dialect(settings.feedback, settings)
+        self._plain = _Dialect(Feedback(), settings)
+        self.codec = self._configured.codec
 
     def read(self, record: Record) -> LabelRecord | Withdrawal | None:
         """Returns what the record asks for, or None if it is to be skipped. Raises Refused.
@@ -42,9 +49,9 @@ class FeedbackReader:
         an erasure. The result depends on the record alone, and never on when it is read.
         """
         _check_readable(record)
-        if record.value is None or is_deletion(message := _decode(record)):
-            return None
         command, dialect = command_of(record), self._dialect(record)
+        if record.value is None or is_deletion(message := dialect.decode(record)):
+            return None
         place = self.place(record)
         if command == Command.WITHDRAW:
             return read_withdrawal(record, message, *place)
@@ -96,25 +103,42 @@ class FeedbackReader:
 
     def _fields(self, record: Record) -> dict[str, Any]:
         try:
-            return self._dialect(record).pick(_decode(record))
+            return (dialect := self._dialect(record)).pick(dialect.decode(record))
         except Refused:
             return {}
 
+    def is_configured_for(self, record: Record) -> bool:
+        """Returns whether the `[feedback]` settings apply to a record."""
+        return self._source_topic in (None, record.topic) and not command_of(record)
+
     def _dialect(self, record: Record) -> "_Dialect":
-        is_configured = self._source_topic in (None, record.topic) and not command_of(record)
-        return self._configured if is_configured else self._plain
+        return self._configured if self.is_configured_for(record) else self._plain
 
 
 class _Dialect:
     """Reads a label's fields as one set of `[feedback]` settings says."""
 
-    def __init__(self, feedback: Feedback, labels: tuple[str, ...]) -> None:
-        self._feedback, self._labels = feedback, labels
+    def __init__(self, feedback: Feedback, settings: Settings) -> None:
+        self._feedback, self._labels = feedback, settings.model.labels
         self._label_map = {normalize(name): label for name, label in feedback.label_map.items()}
         self._paths = {name: parse_path(getattr(feedback, name)) for name in FIELDS}
+        self._header_names = header_names(self._paths.values())
+        self.codec = codec_for(feedback.format, settings.schema_registry, self._paths.values(), bare_field="label")
+
+    def decode(self, record: Record) -> dict[str, Any]:
+        """Decodes feedback, in which NaN is a missing field.
+
+        Data frames write it for an empty cell, and as null it would retract a label.
+        """
+        message = self.codec.decode(record.value or b"", not_a_number=MISSING)
+        if self._feedback.format == "text" and record.key:
+            message["id"] = record.key.decode(errors="replace")
+        if self._header_names:
+            add_headers(message, header_texts(Spans.of([encode_headers(record.headers)]), self._header_names)[0])
+        return message
 
     def pick(self, message: dict[str, Any]) -> dict[str, Any]:
-        found = ((name, get_path(message, path, MISSING)) for name, path in self._paths.items())
+        found = ((name, get_field(message, path, MISSING)) for name, path in self._paths.items())
         return {name: value for name, value in found if value is not MISSING}
 
     def draft(self, fields: dict[str, Any], source: Source, partition: int, offset: int, sent_at: int) -> LabelRecord:
@@ -170,14 +194,6 @@ def _check_readable(record: Record) -> None:
         raise Refused(Reason.TOO_LARGE, f"{batch} has too many records, or over {MAX_BATCH_BYTES >> 20} MiB of them")
     if len(record.value or b"") > MAX_RECORD_BYTES:
         raise Refused(Reason.TOO_LARGE, f"the value is larger than {MAX_RECORD_BYTES >> 20} MiB")
-
-
-def _decode(record: Record) -> dict[str, Any]:
-    """Decodes feedback, in which NaN is a missing field.
-
-    Data frames write it for an empty cell, and as null it would retract a label.
-    """
-    return decode(record.value or b"", not_a_number=MISSING)
 
 
 def labeler_name(given: Any) -> str:

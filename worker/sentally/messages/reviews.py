@@ -1,5 +1,6 @@
 """Reads the id and the text of a review, which feedback carries too."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from sentally.messages.dead_letters import Reason, Refused
@@ -16,6 +17,17 @@ def review_key(review_id: Any) -> str:
     if len(key) > MAX_ID_CHARACTERS:
         raise Refused(Reason.TOO_LARGE, f"the id is longer than {MAX_ID_CHARACTERS} characters")
     return key
+
+
+def qualified_id(topic: str, review_id: str | int) -> str:
+    """Returns a review's id among several topics. No topic's name has a colon, so no two reviews get the same."""
+    return f"{topic}:{review_id}"
+
+
+def topic_of(review: str, topics: Sequence[str]) -> str | None:
+    """Returns which of the topics a review is in, or None if its id does not say."""
+    topic = topics[0] if len(topics) == 1 else review.partition(":")[0]
+    return topic if topic in topics else None
 
 
 def is_deletion(message: dict[str, Any]) -> bool:

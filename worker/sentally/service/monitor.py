@@ -76,8 +76,9 @@ class Monitor(Loop):
     def _problems(self, cluster: Cluster) -> Iterator[Problem]:
         """Yields causes before their effects. Only the first is of use, as the later checks rely on the earlier."""
         names = self._settings.topics
-        inputs = {names.reviews, *self._settings.feedback_topics}
-        found = {name: cluster.describe(name) for name in inputs | {name for _, name in names} - {names.corrections}}
+        inputs = {*names.review_topics, *self._settings.feedback_topics}
+        ours = {name for _, name in names.by_role} - {names.corrections}
+        found = {name: cluster.describe(name) for name in inputs | ours}
         self._last_answer = time.monotonic()
         topics = {name: topic for name, topic in found.items() if topic}
         for name in topics.keys() & inputs:
@@ -118,9 +119,8 @@ class Monitor(Loop):
         label_log, feedback = topics[names.labels], [topics[name] for name in settings.feedback_topics]
         yield _Reader(Cause.FOLLOWER_STALLED, self._follower, [label_log], label_log.partitions, None)
         if scorer := self._scorer():
-            yield _Reader(
-                Cause.SCORER_STALLED, scorer, [topics[names.reviews]], scorer.partitions, settings.kafka.group
-            )
+            reviews = [topics[name] for name in names.review_topics]
+            yield _Reader(Cause.SCORER_STALLED, scorer, reviews, scorer.partitions, settings.kafka.group)
         yield _Reader(Cause.LEARNER_STALLED, self._learner, feedback, (), names.learner_group)
 
     def _stall(self, cluster: Cluster, reader: _Reader) -> Problem | None:

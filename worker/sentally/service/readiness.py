@@ -16,6 +16,7 @@ class Cause(StrEnum):
     STOPPING = "stopping"
     STALE_MODEL = "stale_model"
     OUTAGE = "outage"
+    SCHEMA_REGISTRY = "schema_registry"
     MISSING_TOPIC = "missing_topic"
     NO_LEADER = "no_leader"
     TOO_FEW_REPLICAS = "too_few_replicas"

@@ -3,6 +3,7 @@
 import time
 
 from sentally.kafka.admin import Cluster, open_cluster
+from sentally.kafka.topics import offsets_of
 from sentally.labellog.served import ServedModel
 from sentally.service.follower.loop import Follower
 from sentally.service.sampler.loop import Sampler
@@ -50,8 +51,8 @@ class Startup(Loop):
 
     def _await_summary(self, cluster: Cluster, sampler: Sampler) -> None:
         """Waits for a summary of the reviews that are already there. They may give none, so the wait has an end."""
-        topic = cluster.require(self._settings.topics.reviews)
-        if sum(cluster.end_offsets(topic).values()) - sum(cluster.beginning_offsets(topic).values()) < MIN_REVIEWS:
+        starts, ends = offsets_of(cluster, self._settings.topics.review_topics)
+        if sum(ends.values()) - sum(starts.values()) < MIN_REVIEWS:
             return
         self.waiting_for, began = "a summary of the reviews that were sent before this first start", time.monotonic()
         while self.running() and not sampler.has_looked_ahead:

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from kafka.errors import AuthorizationError, InconsistentGroupProtocolError, InvalidSessionTimeoutError, KafkaError
 
 from sentally import metrics
-from sentally.errors import BadSettings, NoBroker, NoPermission, SentallyError
+from sentally.errors import BadSettings, NoBroker, NoPermission, RegistryUnavailable, SentallyError
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +37,7 @@ class Loop(ABC):
         self.name = type(self).__name__.lower()
         self.stopping = threading.Event()
         self.fatal: SentallyError | None = None
+        self.paused_by: RegistryUnavailable | None = None
         self._last_heartbeat = time.monotonic()
         self._thread = threading.Thread(target=self._supervise, name=self.name, daemon=True)
         self._failure, self._failed_at = "", -math.inf
@@ -79,6 +80,9 @@ class Loop(ABC):
         while self.running() and not self.fatal:
             began = time.monotonic()
             try:
+                if self.paused_by:  # only the request is repeated, so that no group rebalances for each try
+                    self.paused_by.retry()
+                    self.paused_by = None
                 self.run()
                 continue
             except Exception as error:
@@ -94,7 +98,11 @@ class Loop(ABC):
     def _handle_failure(self, error: Exception) -> bool:
         """Records a failure, and returns whether it is a bug in our own code."""
         self._failures.inc()
-        if isinstance(error, AuthorizationError):
+        if isinstance(error, RegistryUnavailable):
+            if str(error) != str(self.paused_by):
+                log.warning("the %s pauses, as %s", self.name, error)
+            self.paused_by = error
+        elif isinstance(error, AuthorizationError):
             self.fatal = NoPermission.to("use", f"what the {self.name} needs ({error})")
         elif cause := REFUSED_JOINS.get(type(error)):
             self.fatal = BadSettings(f"the {self.name} cannot join its group: {cause}")

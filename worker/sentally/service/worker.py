@@ -95,7 +95,7 @@ class Worker:
             if not self._scorer and self._startup.served:
                 self._scorer = Scorer(self._settings, self._startup.served)
                 self._scorer.start()
-                log.info("scoring %s", self._settings.topics.reviews)
+                log.info("scoring %s", ", ".join(self._settings.topics.review_topics))
 
     def stop(self) -> None:
         """Stops the loops. The follower goes last, since the learner's last step waits for it."""
@@ -119,6 +119,9 @@ class Worker:
     def why_unready(self) -> Problem | None:
         if self._learner.stopping.is_set():
             return Problem(Cause.STOPPING, "stopping")
+        for loop in self._loops:
+            if cause := loop.paused_by:
+                return Problem(Cause.SCHEMA_REGISTRY, f"the {loop.name} has paused, as {cause}")
         if problem := self._monitor.problem:
             return problem
         if not self._scorer:
@@ -148,7 +151,7 @@ class Worker:
 
 def _initialize_metrics(settings: Settings) -> None:
     """Creates the series at zero. Prometheus sees no increase in a series that starts at one."""
-    labels, inputs = settings.model.labels, (settings.topics.reviews, *settings.feedback_topics)
+    labels, inputs = settings.model.labels, (*settings.topics.review_topics, *settings.feedback_topics)
     for counter, values in (
         (metrics.FEEDBACK, [Outcome]),
         (metrics.VERDICTS, [(AUDIT, OTHER), labels, (*labels, metrics.NO_LABEL)]),

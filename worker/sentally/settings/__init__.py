@@ -12,14 +12,29 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from sentally.errors import BadSettings
 from sentally.settings.kafka import Kafka
-from sentally.settings.messages import Feedback, Reviews, Topics
+from sentally.settings.messages import Feedback, Format, Predictions, Reviews, Topics
+from sentally.settings.schema_registry import SchemaRegistry
 from sentally.settings.section import Section, Share, split_commas
 from sentally.settings.serve import Serve
 from sentally_model.aspects.definitions import Aspects
 from sentally_model.labels import fold_label
 from sentally_model.recipe import Recipe
 
-__all__ = ["Audit", "Feedback", "Http", "Kafka", "Log", "Reviews", "Serve", "Settings", "Topics", "load_settings"]
+__all__ = [
+    "Audit",
+    "Feedback",
+    "Format",
+    "Http",
+    "Kafka",
+    "Log",
+    "Predictions",
+    "Reviews",
+    "SchemaRegistry",
+    "Serve",
+    "Settings",
+    "Topics",
+    "load_settings",
+]
 
 ENV_PREFIX = "SENTALLY_"
 
@@ -55,6 +70,8 @@ class Settings(Section):
     topics: Topics = Topics()
     reviews: Reviews = Reviews()
     feedback: Feedback = Feedback()
+    predictions: Predictions = Predictions()
+    schema_registry: SchemaRegistry = SchemaRegistry()
     model: Recipe = Recipe()
     aspects: Aspects = Aspects()
     scoring: Scoring = Scoring()
@@ -78,9 +95,19 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _source_topic_is_not_ours(self) -> Self:
-        for role, topic in self.topics:
+        for role, topic in self.topics.by_role:
             if topic == self.feedback.source_topic:
                 raise ValueError(f"feedback.source_topic and topics.{role} are both {topic!r}, and must differ")
+        return self
+
+    @model_validator(mode="after")
+    def _formats_can_work(self) -> Self:
+        for name in ("reviews", "feedback", "predictions"):
+            if (format_ := getattr(self, name).format) in ("avro", "protobuf") and not self.schema_registry.url:
+                raise ValueError(f"{name}.format is {format_}, which needs schema_registry.url")
+        for name, field in (("reviews", "text"), ("feedback", "label")):
+            if getattr(self, name).format == "text" and getattr(getattr(self, name), field) != field:
+                raise ValueError(f"{name}.format is text, so the whole value is the {field}: leave out {name}.{field}")
         return self
 
     @model_validator(mode="after")

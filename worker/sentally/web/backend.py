@@ -41,7 +41,7 @@ class Backend:
     def start(self) -> None:
         """Raises SentallyError if the cluster does not answer or lacks a topic. Later outages are waited out."""
         with open_cluster(self.settings.kafka) as cluster:
-            for name in (self.settings.topics.labels, self.settings.topics.reviews):
+            for name in (self.settings.topics.labels, *self.settings.topics.review_topics):
                 cluster.require(name, "READ")
         self._follower.start()
         self.predictor.warm_up()
@@ -62,6 +62,11 @@ class Backend:
     @property
     def is_stalled(self) -> bool:
         return self._follower.stalled or self._keeper.stalled
+
+    @property
+    def paused_by(self) -> SentallyError | None:
+        """Returns why no new review can be read now, if the schema registry is the cause."""
+        return self._keeper.paused_by
 
     @property
     def has_recent_reviews(self) -> bool:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from sentally.offline.extras import MissingExtra
+from sentally.extras import MissingExtra
 from sentally.offline.files import excel
 from sentally.offline.files.labelled import read_labelled
 from sentally.offline.files.reader import read_rows

@@ -29,7 +29,7 @@ def score_batch(data, model=MODEL, **sections):
     for chunk in chunks_of(data):
         scored = scoring.score(chunk)
         chunk_stats.append(scored.stats)
-        for topic, some_keys, values in scored.outputs:
+        for topic, some_keys, values, _ in scored.outputs:
             assert (some_keys.sizes + values.sizes <= MAX_VALUE_BYTES).all()
             keys[SCHEMA_OF[topic]] += some_keys.tolist()
             found[SCHEMA_OF[topic]] += map(json.loads, values.tolist())

@@ -24,9 +24,10 @@ from sentally.kafka.batches.layout import (
     PRODUCER_ID,
     RECORD_COUNT,
 )
-from sentally.messages.columns import NULL, RECORD, Table
+from sentally.messages.columns import RECORD, Table
 from sentally.messages.records import CORRUPT, MAX_BATCH_RECORDS, NO_FAULT, OVERSIZED
 from sentally.messages.spans import Bytes, as_array
+from sentally.messages.varints import NULL, nullable_bytes, varint
 from sentally_model.compiled import i64, kernel, step, u64
 
 
@@ -50,27 +51,6 @@ def _integer(data: Bytes, at: int, size: int) -> int:
     for i in range(1, size):
         value = value << 8 | i64(data[u64(at + i)])
     return value
-
-
-@step
-def _varint(data: Bytes, at: int, end: int) -> tuple[int, int]:
-    """Returns a zigzag integer and the position after it, which is past `end` if the integer does not end in time."""
-    bits, shift = u64(0), u64(0)
-    while at < end and shift < u64(64):
-        byte = u64(data[u64(at)])
-        bits |= (byte & u64(0x7F)) << shift
-        at += 1
-        if byte < u64(0x80):
-            return i64(bits >> u64(1)) ^ -i64(bits & u64(1)), at
-        shift += u64(7)
-    return 0, end + 1
-
-
-@step
-def _nullable_bytes(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
-    """Returns the start and size of a key or value, and the position after it, past `end` if it does not fit."""
-    size, start = _varint(data, at, end)
-    return start, size, start + max(size, 0) if NULL <= size <= end - start else end + 1
 
 
 @step
@@ -155,14 +135,15 @@ def _read_batch(data: Bytes, batch: Any, rows: Table, filled: int) -> int:
 
 @step
 def _read_record(data: Bytes, at: int, batch: Any, row: Any) -> int:
-    """Fills the row, and returns where the record ends, or NULL if it is malformed. Headers are skipped."""
-    start, size, end = _nullable_bytes(data, at, batch.end)
+    """Fills the row, and returns where the record ends, or NULL if it is malformed. Headers are not checked."""
+    start, size, end = nullable_bytes(data, at, batch.end)
     if size < 0 or end > batch.end:
         return NULL
-    timestamp_delta, at = _varint(data, start + 1, end)  # after one byte of attributes
-    offset_delta, at = _varint(data, at, end)
-    row.key_start, row.key_size, at = _nullable_bytes(data, at, end)
-    row.value_start, row.value_size, at = _nullable_bytes(data, at, end)
+    timestamp_delta, at = varint(data, start + 1, end)  # after one byte of attributes
+    offset_delta, at = varint(data, at, end)
+    row.key_start, row.key_size, at = nullable_bytes(data, at, end)
+    row.value_start, row.value_size, at = nullable_bytes(data, at, end)
+    row.headers_size = end - at
     row.partition = batch.partition
     row.offset = batch.base_offset + offset_delta
     row.next_offset = row.offset + 1
@@ -176,5 +157,5 @@ def _read_record(data: Bytes, at: int, batch: Any, row: Any) -> int:
 def _write_fault_row(batch: Any, row: Any) -> None:
     row.partition, row.offset, row.next_offset = batch.partition, batch.first_wanted, batch.next_offset
     row.timestamp = batch.max_timestamp
-    row.key_start, row.key_size, row.value_start, row.value_size = 0, NULL, 0, NULL
+    row.key_start, row.key_size, row.value_start, row.value_size, row.headers_size = 0, NULL, 0, NULL, 0
     row.fault = batch.fault or CORRUPT

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
 
 from kafka import KafkaConsumer
 
@@ -15,7 +16,7 @@ BACKLOG_BYTES = 64 << 10  # with less, records fetched ahead would only wait, an
 
 
 class BatchReader:
-    """Takes over the polling of a `read_committed` consumer of one topic. The caller still assigns and seeks."""
+    """Takes over the polling of a `read_committed` consumer. The caller still assigns and seeks."""
 
     def __init__(self, consumer: KafkaConsumer, chunk_records: int = CHUNK_RECORDS) -> None:
         enable_raw_fetches(consumer)
@@ -28,15 +29,20 @@ class BatchReader:
 
         The consumer's position is at once past all the chunks. They are decompressed only as they are taken.
         """
-        polled = [item for items in poll(self._consumer, seconds, MAX_FETCHES_PER_POLL).values() for item in items]
+        by_partition = poll(self._consumer, seconds, MAX_FETCHES_PER_POLL)
+        polled = [item for it in sorted(by_partition, key=lambda it: it.topic) for item in by_partition[it]]
         self.is_behind = sum(len(item.raw_fetch.data) for item in polled if hasattr(item, "raw_fetch")) > BACKLOG_BYTES
         if self.is_behind:
             prefetch(self._consumer)
         return self._chunks(polled) if polled else None
 
-    def _chunks(self, polled: list[object]) -> Iterator[Records]:
-        for is_raw, items in groupby(polled, lambda item: hasattr(item, "raw_fetch")):
+    def _chunks(self, polled: list[Any]) -> Iterator[Records]:
+        for (_, is_raw), items in groupby(polled, _topic_and_kind):
             if is_raw:
-                yield from unpack([item.raw_fetch for item in items], self._chunk_records)  # type: ignore[attr-defined]
+                yield from unpack([item.raw_fetch for item in items], self._chunk_records)
             else:
                 yield Records.of(list(items))
+
+
+def _topic_and_kind(item: Any) -> tuple[str, bool]:
+    return (item.raw_fetch.partition.topic, True) if hasattr(item, "raw_fetch") else (item.topic, False)

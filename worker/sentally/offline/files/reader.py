@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from sentally.offline.extras import needs_extra
+from sentally.extras import needs_extra
 from sentally.offline.files.delimited import detect_delimited, find_delimited
 from sentally.offline.files.folders import read_folder
 from sentally.offline.files.json_files import is_json, read_json

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
-from sentally.offline.extras import needs_extra
+from sentally.extras import needs_extra
 from sentally.offline.files.batches import Batch, NamedColumns
 from sentally.offline.files.rows import BadFile, Block, Style
 from sentally.offline.output.delimited import write_delimited

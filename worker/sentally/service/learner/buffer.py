@@ -13,6 +13,7 @@ from sentally.labellog.records import LabelRecord, Outcome
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Refused
 from sentally.messages.feedback import FeedbackReader
+from sentally.service.first_records import FirstRecords
 from sentally.service.learner.progress import Progress
 
 BATCH_RECORDS = 2000
@@ -85,9 +86,9 @@ class Lane:
 class FeedbackBuffer:
     """Holds a lane for each partition. A partition is not fetched while its lane has unread messages."""
 
-    def __init__(self, consumer: KafkaConsumer, reader: FeedbackReader) -> None:
+    def __init__(self, consumer: KafkaConsumer, reader: FeedbackReader, first_records: FirstRecords) -> None:
         """Seeks to the committed offsets. Call it after fencing, when no earlier learner can move them."""
-        self._consumer, self._reader = consumer, reader
+        self._consumer, self._reader, self._first_records = consumer, reader, first_records
         self.lanes: dict[TopicPartition, Lane] = {}
         self.committed: dict[TopicPartition, Progress] = {}
         partitions = sorted(consumer.assignment())
@@ -140,6 +141,10 @@ class FeedbackBuffer:
 
     def _parse(self, record: ConsumerRecord) -> Message:
         try:
-            return Message(record, self._reader.read(record))
+            request: LabelRecord | Withdrawal | Refused | None = self._reader.read(record)
         except Refused as refused:
-            return Message(record, Refused(refused.reason, refused.detail))  # without its traceback's frames
+            request = Refused(refused.reason, refused.detail)  # without its traceback's frames
+        if request and self._first_records.is_watching(record.topic) and self._reader.is_configured_for(record):
+            refusals = [(record.value or b"", request)] if isinstance(request, Refused) else []
+            self._first_records.observe(record.topic, 1 - len(refusals), refusals)
+        return Message(record, request)

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 
 from kafka import KafkaConsumer
 
-from sentally import metrics
 from sentally.kafka.admin import Cluster, Topic
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
@@ -48,9 +47,7 @@ class Indexer:
         if time.monotonic() >= self._prune_at:
             self.index.prune({it.partition: start for it, start in self._cluster.beginning_offsets(self.topic).items()})
             self._prune_at = time.monotonic() + PRUNE_SECONDS
-        left = sum(max((self._consumer.highwater(it) or 0) - offset, 0) for it, offset in reached.items())
-        metrics.INDEX_LAG.set(left)
-        return left
+        return sum(max((self._consumer.highwater(it) or 0) - offset, 0) for it, offset in reached.items())
 
     def _move_to(self, offsets: Offsets) -> None:
         self.index.positions |= {partition.partition: offset for partition, offset in offsets.items()}
@@ -58,12 +55,17 @@ class Indexer:
 
 @contextmanager
 def open_indexer(settings: Settings, cluster: Cluster, topic: Topic) -> Iterator[Indexer]:
-    fields = settings.reviews.model_dump_json(exclude={"pass_through", "rating", "rating_out_of"})
-    index = ReviewIndex(settings.state.dir, f"{topic.id} {fields}")
+    """Opens a topic's index. Each of several topics has a folder of its own."""
+    reviews, folder = settings.reviews, settings.state.dir
+    source = [topic.id, reviews.model_dump_json(include={"id", "text", "title", "key_is_id"})]
+    if reviews.format != "json":
+        source += [reviews.format, settings.schema_registry.url or ""]
+    if len(settings.topics.review_topics) > 1:
+        (folder := folder / f"index-{topic.name}").mkdir(mode=0o700, exist_ok=True)
+    index = ReviewIndex(folder, " ".join(map(str, source)))
     with open_consumer(settings.kafka, max_partition_fetch_bytes=4 << 20) as consumer:
         try:
-            yield Indexer(index, consumer, cluster, topic, ReviewReader(settings.reviews))
+            yield Indexer(index, consumer, cluster, topic, ReviewReader(settings))
         finally:
-            metrics.INDEX_LAG.set(0)
             with suppress(OSError):  # it only saves reading those reviews again
                 index.save()

@@ -7,12 +7,14 @@ from contextlib import ExitStack
 
 from kafka import KafkaConsumer
 
+from sentally import metrics
 from sentally.kafka.admin import Cluster
 from sentally.kafka.reading import PartitionOffset, open_lookup_consumer, read_at
 from sentally.kafka.transactions import Offsets
 from sentally.labellog.budget import split_by_bytes
 from sentally.messages.columns import Records
 from sentally.messages.review_reader import ReviewReader
+from sentally.messages.reviews import topic_of
 from sentally.service.learner.index import Location
 from sentally.service.learner.indexer import Indexer, open_indexer
 from sentally.settings import Settings
@@ -31,23 +33,25 @@ class TextLookup:
 
     def __init__(self, settings: Settings, cluster: Cluster) -> None:
         self._settings, self._cluster = settings, cluster
-        self._reviews = ReviewReader(settings.reviews)
+        self._reviews = ReviewReader(settings)
         self._clients = ExitStack()
-        self._opened: tuple[Indexer, KafkaConsumer] | None = None
-        self._pending: deque[tuple[int, Offsets]] = deque()  # tickets, with the topic's end at the time
+        self._indexers: dict[str, Indexer] = {}  # by topic
+        self._consumer: KafkaConsumer | None = None
+        self._pending: deque[tuple[int, dict[str, Offsets]]] = deque()  # tickets, with each topic's end at the time
         self._last_ticket, self._last_ticket_at = 0, 0.0
         self._is_behind = False
         self.reached = 0  # the newest ticket whose reviews are all in the index
 
     def take_ticket(self) -> int:
-        topic = self._cluster.require(self._settings.topics.reviews)
-        if not self._opened or self._opened[0].topic != topic:  # it was recreated, or has gained partitions
+        topics = list(map(self._cluster.require, self._settings.topics.review_topics))
+        if topics != [it.topic for it in self._indexers.values()]:  # one was recreated, or has gained partitions
             self.close()
-            indexer = self._clients.enter_context(open_indexer(self._settings, self._cluster, topic))
-            self._opened = indexer, self._clients.enter_context(open_lookup_consumer(self._settings.kafka))
+            enter = self._clients.enter_context
+            self._indexers = {it.name: enter(open_indexer(self._settings, self._cluster, it)) for it in topics}
+            self._consumer = enter(open_lookup_consumer(self._settings.kafka))
         self._last_ticket, self._last_ticket_at = self._last_ticket + 1, time.monotonic()
-        self._pending.append((self._last_ticket, self._cluster.end_offsets(topic)))
-        self._note_progress(self._opened[0])
+        self._pending.append((self._last_ticket, {it.name: self._cluster.end_offsets(it) for it in topics}))
+        self._note_progress()
         return self._last_ticket
 
     def advance_index(self) -> bool:
@@ -57,9 +61,10 @@ class TextLookup:
         """
         if self._pending and time.monotonic() > self._last_ticket_at + RECHECK_SECONDS:
             self.take_ticket()
-        if self._opened:
-            left = self._opened[0].advance(POLL_SECONDS if self._is_behind or self._pending else 0)
-            self._note_progress(self._opened[0])
+        if indexers := self._indexers.values():
+            seconds = POLL_SECONDS / len(indexers) if self._is_behind or self._pending else 0
+            metrics.INDEX_LAG.set(left := sum(indexer.advance(seconds) for indexer in indexers))
+            self._note_progress()
             self._is_behind = left > BEHIND_RECORDS or bool(self._pending)
         return self._is_behind
 
@@ -70,17 +75,27 @@ class TextLookup:
             self.advance_index()
 
     def versions(self, ids: Sequence[str]) -> list[list[Location]]:
-        assert self._opened
-        return self._opened[0].index.versions(ids)
+        found: dict[str, list[Location]] = {}
+        for topic, indexer in self._indexers.items():
+            if its_ids := [review for review in ids if self._topic_of(review) == topic]:
+                found.update(zip(its_ids, indexer.index.versions(its_ids), strict=True))
+        return [found.get(review, []) for review in ids]
 
     def texts(self, wanted: Iterable[tuple[str, Location]]) -> Iterator[tuple[tuple[str, Location], str]]:
         """Yields the text of each version of a review that the topic still has. It reads a few megabytes at a time."""
-        assert self._opened
-        indexer, consumer = self._opened
+        wanted = list(wanted)
+        for topic in self._indexers:
+            yield from self._texts_in(topic, [it for it in wanted if self._topic_of(it[0]) == topic])
+
+    def _topic_of(self, review: str) -> str | None:
+        return topic_of(review, self._settings.topics.review_topics)
+
+    def _texts_in(self, topic: str, wanted: list[tuple[str, Location]]) -> Iterator[tuple[tuple[str, Location], str]]:
+        assert self._consumer
         by_place = {PartitionOffset(at.partition, at.offset): (review, at) for review, at in wanted}
         sizes = {place: at.value_size for place, (_, at) in by_place.items()}
         for places in split_by_bytes(sorted(by_place), lambda place: place, sizes):
-            if records := list(read_at(consumer, indexer.topic.name, places).values()):
+            if records := list(read_at(self._consumer, topic, places).values()):
                 reviews = self._reviews.read(Records.of(records))
                 found = reviews.records.rows[["partition", "offset"]].tolist()
                 for place, review, text in zip(found, reviews.keys, reviews.texts, strict=True):
@@ -90,11 +105,12 @@ class TextLookup:
     def close(self) -> None:
         self._clients.close()
         self._pending.clear()
-        self._opened, self._is_behind = None, False
+        self._indexers, self._consumer, self._is_behind = {}, None, False
+        metrics.INDEX_LAG.set(0)
 
-    def _note_progress(self, indexer: Indexer) -> None:
+    def _note_progress(self) -> None:
         for ticket, ends in self._pending:
-            if indexer.has_reached(ends):
+            if all(indexer.has_reached(ends[topic]) for topic, indexer in self._indexers.items()):
                 self.reached = ticket
         while self._pending and self._pending[0][0] <= self.reached:
             self._pending.popleft()

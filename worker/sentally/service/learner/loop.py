@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 from kafka import KafkaConsumer
 from kafka.errors import KafkaTimeoutError, LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
@@ -17,7 +18,9 @@ from sentally.kafka.patches import subscribe
 from sentally.kafka.positions import LagReporter
 from sentally.kafka.transactions import BULK_OPTIONS, abort_hanging_transactions, open_transactional_producer
 from sentally.labellog.replica import Replica
+from sentally.messages.advice import advise
 from sentally.messages.feedback import FeedbackReader
+from sentally.service.first_records import FirstRecords
 from sentally.service.follower.loop import Follower
 from sentally.service.learner.buffer import FeedbackBuffer
 from sentally.service.learner.compaction import SegmentRoller
@@ -44,7 +47,8 @@ class Learner(Loop):
         super().__init__()
         self._settings, self._follower, self._scorer_is_behind = settings, follower, scorer_is_behind
         self.outbox: Outbox | None = None  # a new one at each election, and none between them
-        self._warm = False
+        self._warm, self._reader = False, FeedbackReader(settings)
+        self._first_records = FirstRecords(partial(advise, settings, "feedback", self._reader.codec))
         self._write_limit = WriteLimit()  # it outlasts a failure, which may have come from too large a transaction
 
     def run(self) -> None:
@@ -78,7 +82,7 @@ class Learner(Loop):
             replica = self._await(lambda it: it.position >= end)
             settings.state.dir.mkdir(mode=0o700, exist_ok=True)  # if it was removed, the index could never open
             lookup = stack.enter_context(closing(TextLookup(settings, cluster)))
-            buffer = FeedbackBuffer(consumer, FeedbackReader(settings))
+            buffer = FeedbackBuffer(consumer, self._reader, self._first_records)
             roller = SegmentRoller(cluster, settings.topics.labels, replica)
             processor = FeedbackProcessor(
                 settings, producer, member, replica, buffer, lookup, roller, self._write_limit, publishes_corrections

@@ -11,9 +11,11 @@ from sentally.kafka.clients import MAX_VALUE_BYTES, REQUEST_SECONDS, call_with_t
 from sentally.kafka.transactions import Offsets, commit_transaction, send_all
 from sentally.labellog.records import LabelRecord, Outcome, ReservedRecord
 from sentally.labellog.replica import Replica
+from sentally.messages.codecs import avro_writer_for
 from sentally.messages.corrections import corrections
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import ERASED, FeedbackReader
+from sentally.messages.reviews import qualified_id
 from sentally.service.dead_letters import report_dead_letters
 from sentally.service.learner.batching import Batch, Batcher
 from sentally.service.learner.buffer import FeedbackBuffer
@@ -48,7 +50,7 @@ class FeedbackProcessor:
         self._store, self._buffer, self._roller, self._limit = replica.store, buffer, roller, limit
         self._served, self._publishes_corrections = replica.served, publishes_corrections
         self.outbox: Outbox = deque()
-        self._reader = FeedbackReader(settings)
+        self._reader, self._avro = FeedbackReader(settings), avro_writer_for(settings, "correction")
         self._batcher = Batcher(buffer, self._reader, replica.store, lookup)
         with replica.served.reading() as (served_model, version):
             self._model = served_model.copy()
@@ -78,7 +80,9 @@ class FeedbackProcessor:
 
     def _refuse(self, batch: Batch, resolution: Resolution) -> None:
         """Completes the refusals. Whatever else is wrong with feedback on an erased review, its letter has no text."""
-        not_found = Refused(Reason.REVIEW_NOT_FOUND, f"no review in {self._topics.reviews} has this id")
+        topics = self._topics.review_topics
+        form = f", written like {qualified_id(topics[0], 7)}" if len(topics) > 1 else ""
+        not_found = Refused(Reason.REVIEW_NOT_FOUND, f"no review in {' or '.join(topics)} has this id{form}")
         names = [self._reader.review_names(record) for record, _ in batch.refused]
         erased = self._store.erased(set().union(*names))
         for row, (record, _) in enumerate(batch.refused):
@@ -104,6 +108,8 @@ class FeedbackProcessor:
         letters = [self._reader.dead_letter(*refusal) for refusal in batch.refused]
         entries = [(record.encode(), record.key) for record in records]
         published = list(corrections(resolution.live_changes)) if self._publishes_corrections else []
+        if self._avro:
+            published = [(self._avro.correction(value), key) for value, key in published]
         began = time.monotonic()
         try:
             self._producer.begin_transaction()

@@ -7,6 +7,7 @@ from functools import partial
 from sentally import metrics
 from sentally.kafka.admin import Cluster, open_cluster
 from sentally.kafka.clients import open_consumer
+from sentally.kafka.topics import offsets_of
 from sentally.kafka.transactions import Offsets
 from sentally.labellog.replica import Replica
 from sentally.labellog.served import ServedModel
@@ -55,7 +56,7 @@ class Sampler(Loop):
             return
         kafka = self._settings.kafka
         with open_cluster(kafka) as cluster, open_consumer(kafka, fetch_max_wait_ms=20) as consumer:
-            reader = WindowReader(consumer, ReviewReader(self._settings.reviews))
+            reader = WindowReader(consumer, ReviewReader(self._settings))
             try:
                 self._look_ahead(cluster, reader, served)
                 self._follow(cluster, reader, served)
@@ -65,8 +66,7 @@ class Sampler(Loop):
 
     def _look_ahead(self, cluster: Cluster, reader: WindowReader, served: ServedModel) -> None:
         """On a first start, summarises the reviews that wait to be scored, without their ratings."""
-        topic = cluster.require(self._settings.topics.reviews)
-        window = oldest(cluster.beginning_offsets(topic), cluster.end_offsets(topic), LOOK_AHEAD_REVIEWS)
+        window = oldest(*offsets_of(cluster, self._settings.topics.review_topics), LOOK_AHEAD_REVIEWS)
         if window and not cluster.committed_offsets(self._settings.kafka.group):
             summariser = Summariser(served)
             summariser.add(reader.read(window).texts)
@@ -88,9 +88,9 @@ class Sampler(Loop):
 
     def _window(self, cluster: Cluster, sampled: Offsets, scored: Offsets) -> Window:
         """Returns the newest of the reviews that were scored since the last round, and that the topic still has."""
-        topic = cluster.require(self._settings.topics.reviews)
-        starts = {it: max(at, sampled.get(it, 0)) for it, at in cluster.beginning_offsets(topic).items()}
-        ends = {it: min(at, scored.get(it, 0)) for it, at in cluster.end_offsets(topic).items()}
+        firsts, lasts = offsets_of(cluster, self._settings.topics.review_topics)
+        starts = {it: max(at, sampled.get(it, 0)) for it, at in firsts.items()}
+        ends = {it: min(at, scored.get(it, 0)) for it, at in lasts.items()}
         return newest(starts, ends, MAX_REVIEWS)
 
     def _publish(self, summariser: Summariser, served: ServedModel) -> None:

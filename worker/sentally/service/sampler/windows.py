@@ -1,4 +1,4 @@
-"""Reads a bounded window of the reviews topic, in the order of time."""
+"""Reads a bounded window of the reviews topics, in the order of time."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -57,8 +57,10 @@ class WindowReader:
 
     def _chunks(self, window: Window) -> Iterator[Reviews]:
         ends = {partition: offsets.stop for partition, offsets in window.items()}
-        end_by_number = np.zeros(max(partition.partition for partition in ends) + 1, np.int64)
-        end_by_number[[partition.partition for partition in ends]] = list(ends.values())
+        size = max(partition.partition for partition in ends) + 1
+        end_by_number = {partition.topic: np.zeros(size, np.int64) for partition in ends}
+        for (topic, number), end in ends.items():
+            end_by_number[topic][number] = end
         self._consumer.assign(list(window))
         self._consumer.resume(*window)
         for partition, offsets in window.items():
@@ -66,7 +68,7 @@ class WindowReader:
         room, stall_timeout = MAX_BYTES, StallTimeout()
         while ends and room > 0:
             for records in self._batches.poll(POLL_SECONDS) or ():
-                inside = records[records.rows["offset"] < end_by_number[records.rows["partition"]]]
+                inside = records[records.rows["offset"] < end_by_number[records.topic][records.rows["partition"]]]
                 if room > 0 and len(inside):
                     room -= int(inside.rows["value_size"].sum())
                     yield self._reviews.read(inside)

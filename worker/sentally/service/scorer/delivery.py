@@ -11,7 +11,6 @@ from sentally.kafka.transactions import Offsets, commit_transaction, to_commit_o
 from sentally.service.scorer.scoring import ScoredChunk
 from sentally.service.scorer.sender import BoundedSender
 from sentally.service.scorer.stats import ChunkStats, publish
-from sentally.settings import Settings
 
 INITIAL_BUDGET_BYTES, MIN_BUDGET_BYTES = 1 << 20, 1 << 17
 QUICK_COMMIT_SECONDS, SLOW_COMMIT_SECONDS = 0.5, 2
@@ -46,8 +45,8 @@ class AtLeastOnce:
 
     round_seconds = 1.0
 
-    def __init__(self, settings: Settings, consumer: KafkaConsumer, producer: KafkaProducer) -> None:
-        self._settings, self._consumer, self._producer = settings, consumer, producer
+    def __init__(self, consumer: KafkaConsumer, producer: KafkaProducer) -> None:
+        self._consumer, self._producer = consumer, producer
         self._sender = BoundedSender(producer)
         self._policy = CommitPolicy(2 * self.round_seconds)
         self._pending_offsets: dict[TopicPartition, int] = {}
@@ -72,7 +71,7 @@ class AtLeastOnce:
         delivered_at = self._commit(delivered_at)
         self._policy.committed(time.monotonic() - began)
         self._committed, self._pending_offsets = self._committed | self._pending_offsets, {}
-        publish(self._settings, chunk_stats, delivered_at)
+        publish(chunk_stats, delivered_at)
 
     def commit_positions(self, positions: Offsets) -> None:
         """Commits positions that no record led to: a new group's start, or the end of what retention deleted.

@@ -1,4 +1,4 @@
-"""Runs the scorer, a member of the consumer group on the reviews topic."""
+"""Runs the scorer, a member of the consumer group on the reviews topics."""
 
 import time
 import uuid
@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from kafka import KafkaConsumer, TopicPartition
 
+from sentally.errors import RegistryUnavailable
 from sentally.kafka.batches.reader import BatchReader
 from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.clients import open_consumer, open_producer
@@ -50,6 +51,7 @@ class Scorer(Loop):
 
     def run(self) -> None:
         self._chunk_scorer.warm_up()
+        self._chunk_scorer.register_schema()
         self.warm = True
         lag = LagReporter()
         with self._connected() as (consumer, delivery), ExitStack() as at_exit:
@@ -74,14 +76,19 @@ class Scorer(Loop):
             for records in chunks:
                 if not self.running():
                     break
-                delivery.send(self._chunk_scorer.score(records), next_offsets(records))
+                try:
+                    scored = self._chunk_scorer.score(records)
+                except RegistryUnavailable:
+                    delivery.commit()  # so that the pause repeats no prediction
+                    raise
+                delivery.send(scored, next_offsets(records))
             left = ends - time.monotonic()
             chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
         delivery.commit()
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[KafkaConsumer, AtLeastOnce]]:
-        settings, kafka, topics = self._settings, self._settings.kafka, self._settings.topics
+        kafka, topics = self._settings.kafka, self._settings.topics
         once = kafka.delivery == "exactly-once"
         with (
             open_transactional_producer(kafka, self._transactional_id) if once else open_producer(kafka) as producer,
@@ -91,5 +98,5 @@ class Scorer(Loop):
                 abort_hanging_transactions(
                     producer, (topics.predictions, topics.audit, topics.dead_letters), kafka.group
                 )
-            subscribe(consumer, topics.reviews)
-            yield consumer, (ExactlyOnce if once else AtLeastOnce)(settings, consumer, producer)
+            subscribe(consumer, *topics.review_topics)
+            yield consumer, (ExactlyOnce if once else AtLeastOnce)(consumer, producer)

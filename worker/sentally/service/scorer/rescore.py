@@ -18,7 +18,8 @@ def rescore(settings: Settings, served: ServedModel, producer: KafkaProducer, re
 
     Returns how many were scored, skipped and refused. Nothing goes to the audit topic. Raises KafkaError.
     """
-    scoring = ChunkScorer(settings.model_copy(update={"audit": Audit(sample_share=0, uncertain_share=0)}), served)
+    without_audit = settings.model_copy(update={"audit": Audit(sample_share=0, uncertain_share=0)})
+    scoring = ChunkScorer(without_audit, served, advises=False)
     sender = BoundedSender(producer)
     for chunk in Records.of(records).chunks(scoring.chunk_records) if records else ():
         sender.send(scoring.score(chunk))

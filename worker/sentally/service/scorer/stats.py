@@ -25,6 +25,7 @@ Pairs = Counter[tuple[str | None, str | None]]
 class ChunkStats:
     """Describes what became of one chunk. The columns have a row for each prediction."""
 
+    topic: str = ""
     skipped: int = 0
     refused: Counter[Reason] = field(default_factory=Counter)
     timestamps: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -67,15 +68,15 @@ def initialize_metrics(settings: Settings) -> None:
         aspects=Counter(dict.fromkeys(product(settings.aspects.names, labels), 0)),
         ratings=Counter(dict.fromkeys(product(labels if settings.reviews.rating else (), labels), 0)),
     )
-    publish(settings, [zeros], [0.0])
+    publish([zeros], [0.0])
 
 
-def publish(settings: Settings, chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]) -> None:
+def publish(chunk_stats: Sequence[ChunkStats], delivered_at: Sequence[float]) -> None:
     """Adds one or more chunks to the metrics. Each has the time at which its predictions could be read."""
     for outcome, count in outcomes(chunk_stats).items():
         metrics.REVIEWS.labels(outcome).inc(count)
     for stats in chunk_stats:
-        report_dead_letters(settings.topics.reviews, stats.refused)
+        report_dead_letters(stats.topic, stats.refused)
     _publish_labels(chunk_stats)
     _publish_predictions(chunk_stats, delivered_at)
     metrics.WORDS.inc(sum(stats.words for stats in chunk_stats))

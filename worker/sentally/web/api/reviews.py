@@ -83,6 +83,8 @@ def get_review(id: str, backend: TheBackend) -> Review:
     """Gives a recent or a labelled review: its text, the model's answer now, and every labeler's label."""
     for review in load_reviews(backend, [id]):
         return review
+    if cause := backend.paused_by:
+        raise Unavailable(f"New reviews cannot be read, as {cause}.")
     if not backend.has_recent_reviews:
         raise Unavailable("The recent reviews are still being read.")
     raise HTTPException(HTTPStatus.NOT_FOUND, "No recent or labelled review has this id.")

@@ -39,49 +39,51 @@ class Keeper(Loop):
         super().__init__()
         self.file, self.has_caught_up = file, False
         self._settings, self._follower = settings, follower
-        self._reader = ReviewReader(settings.reviews)
+        self._reader = ReviewReader(settings)
         self._sources: dict[TopicPartition, int] = {}
         self._erased: set[str] = set()
         self._erased_at: tuple[Store, int] | None = None
         self._rest_until = 0.0
 
     def run(self) -> None:
-        settings = self._settings
+        settings, names = self._settings, self._settings.topics.review_topics
+        read_with = f"{settings.reviews.model_dump_json()} {settings.schema_registry.url} {len(names) > 1}"
         try:
             with (
-                closing(RecentWriter(self.file, settings.reviews.model_dump_json())) as writer,
+                closing(RecentWriter(self.file, read_with)) as writer,
                 open_cluster(settings.kafka) as cluster,
                 open_consumer(settings.kafka, fetch_max_bytes=4 << 20) as consumer,
             ):
                 self._erased_at = None
-                self._follow(cluster.require(settings.topics.reviews, "READ"), cluster, consumer, writer)
+                self._follow([cluster.require(name, "READ") for name in names], cluster, consumer, writer)
         except sqlite3.DatabaseError as error:
             if is_corruption(error):
                 remove_database(self.file)
                 self.has_caught_up = False
             raise
 
-    def _follow(self, topic: Topic, cluster: Cluster, consumer: KafkaConsumer, writer: RecentWriter) -> None:
-        """Returns when the topic has been recreated or has gained partitions, to be called again."""
+    def _follow(self, topics: list[Topic], cluster: Cluster, consumer: KafkaConsumer, writer: RecentWriter) -> None:
+        """Returns when a topic has been recreated or has gained partitions, to be called again."""
         batches = BatchReader(consumer, ROWS_PER_STATEMENT)
-        consumer.assign(list(topic.partitions))
+        topic_ids = {partition: topic.id for topic in topics for partition in topic.partitions}
+        consumer.assign(list(topic_ids))
         self._sources = {}
-        for partition in topic.partitions:
-            self._sources[partition], position = writer.source(topic.id, partition.partition)
+        for partition, topic_id in topic_ids.items():
+            self._sources[partition], position = writer.source(topic_id, partition.partition)
             consumer.seek(partition, position)
-        first_ends, check_at = cluster.end_offsets(topic), 0.0
+        first_ends, check_at = {it: at for topic in topics for it, at in cluster.end_offsets(topic).items()}, 0.0
         while self.running():
             if not self._apply_erasures(writer):
                 continue
             if time.monotonic() >= check_at:
-                if cluster.require(topic.name) != topic:
+                if any(cluster.require(topic.name) != topic for topic in topics):
                     return
-                self._follow_retention(topic, cluster, consumer, writer)
+                self._follow_retention(topics, cluster, consumer, writer)
                 check_at = time.monotonic() + CHECK_SECONDS
             for records in filter(None, batches.poll(POLL_SECONDS) or ()):
                 self._store(records, writer)
             if not self.has_caught_up:
-                reached = positions(consumer, topic.partitions)
+                reached = positions(consumer, self._sources)
                 self.has_caught_up = all(reached.get(partition, 0) >= end for partition, end in first_ends.items())
 
     def _apply_erasures(self, writer: RecentWriter) -> bool:
@@ -97,12 +99,15 @@ class Keeper(Loop):
             self._rest_until = began + REST_PER_SCRUB * (time.monotonic() - began)
         return True
 
-    def _follow_retention(self, topic: Topic, cluster: Cluster, consumer: KafkaConsumer, writer: RecentWriter) -> None:
+    def _follow_retention(
+        self, topics: list[Topic], cluster: Cluster, consumer: KafkaConsumer, writer: RecentWriter
+    ) -> None:
         """Removes what the topic has lost, and skips ahead where more is unread than would be kept."""
-        starts, ends = cluster.beginning_offsets(topic), cluster.end_offsets(topic, committed=False)
+        starts = {it: at for topic in topics for it, at in cluster.beginning_offsets(topic).items()}
+        ends = {it: at for topic in topics for it, at in cluster.end_offsets(topic, committed=False).items()}
         writer.keep_only({source: range(starts[it], ends[it]) for it, source in self._sources.items()})
         writer.commit()
-        reached = positions(consumer, topic.partitions)
+        reached = positions(consumer, self._sources)
         unread = {it: max(ends[it] - max(offset, starts[it]), 0) for it, offset in reached.items()}
         share = min(self._settings.serve.recent_reviews / max(sum(unread.values()), 1), 1)
         for partition, offset in reached.items():

@@ -7,15 +7,15 @@ from sentally.errors import SentallyError
 
 
 class MissingExtra(SentallyError):
-    """A file's format needs a library that the default install leaves out."""
+    """A format needs a library that the default install leaves out."""
 
 
 @contextmanager
-def needs_extra(extra: str) -> Iterator[None]:
+def needs_extra(extra: str, holders: str = "files") -> Iterator[None]:
     """Surrounds the import of a module that needs the libraries of `sentally[extra]`."""
     try:
         yield
     except ModuleNotFoundError as error:
-        library = (error.name or "").partition(".")[0]
-        message = f"{extra.title()} files need {library}. Install Sentally with its extra: sentally[{extra}]"
+        library = (error.name or "").partition(".")[0].replace("google", "protobuf")
+        message = f"{extra.title()} {holders} need {library}. Install Sentally with its extra: sentally[{extra}]"
         raise MissingExtra(message) from None
