@@ -21,7 +21,7 @@ from sentally_model.text.texts import Texts
 MAX_SPANS = 20
 """Later mentions of an aspect count towards its label, but get no span."""
 
-CLEAR_LOG_ODDS = 1.5
+CLEAR_LOG_ODDS = 1.8
 """A clause or an aspect that is this far from even clearly praises or blames."""
 
 # A review is mixed if it has clear aspects on both sides, or clear clauses on both of which neither dwarfs the other.
