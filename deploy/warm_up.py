@@ -23,3 +23,5 @@ summariser.add(Texts.of([" ".join([rng.choice(["good", "bad"]), *rng.sample(word
 for record in summariser.records():
     if isinstance(record, StreamWeightsRecord):
         model.summary = StreamSummary(StreamWeights.from_json(record.stream_weights))
+
+model.predict([" ".join(words)] * 5000)  # after this many words, scoring moves to a table of weights
