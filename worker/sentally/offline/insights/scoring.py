@@ -12,13 +12,14 @@ from sentally_model.evaluation.parallel import map_ahead
 from sentally_model.explain.complaints import PhraseFinder, complaint_thresholds
 
 _ADAPTED_AT_ONCE = 2000
+_MOST_ADAPTED = 200_000  # texts that repeat would never fill the sample
 _NO_SIDE = 2
 
 
 def adapt_to(model: Model, store: ReviewStore, rows: Array) -> None:
     """Adapts to a sample from all times, so that the recent reviews are scored as the others are."""
-    shuffled = np.random.default_rng(0).permutation(rows)
-    parts = (shuffled[first : first + _ADAPTED_AT_ONCE] for first in range(0, len(rows), _ADAPTED_AT_ONCE))
+    shuffled = np.random.default_rng(0).permutation(rows)[:_MOST_ADAPTED]
+    parts = (shuffled[first : first + _ADAPTED_AT_ONCE] for first in range(0, len(shuffled), _ADAPTED_AT_ONCE))
     model.adapt_batches((store.texts.take(part), None) for part in parts)
 
 
