@@ -50,6 +50,7 @@ class Load:
     count: int
     script: Callable[[str], str] = str
     shape: Callable[[str, str], dict[str, Any]] = _flat
+    serialize: Callable[[dict[str, Any]], bytes] = orjson.dumps
     producer: dict[str, Any] = field(default_factory=dict)  # how confluent-kafka sends them
     fields: dict[str, str] = field(default_factory=dict)  # the field paths that the worker needs for them
 
@@ -57,7 +58,7 @@ class Load:
         texts = [self.script(row["text"]) for row in bench.corpus(self.corpus)]
         producer = Producer({"bootstrap.servers": bootstrap, "acks": 1} | self.producer)
         for number, text in zip(range(self.count), cycle(texts)):
-            producer.produce(self.topic, orjson.dumps(self.shape(f"r{number}", text)), f"r{number}")
+            producer.produce(self.topic, self.serialize(self.shape(f"r{number}", text)), f"r{number}")
             if number % 50_000 == 0:
                 producer.flush()
         producer.flush()

@@ -1,6 +1,8 @@
 """Runs the peers from Kafka to Kafka: confluent-kafka around fastText or Vowpal Wabbit, or around nothing.
 
-python stream_peers.py TOOL MODEL BOOTSTRAP REVIEWS PREDICTIONS
+python stream_peers.py TOOL MODEL BOOTSTRAP REVIEWS PREDICTIONS [SCHEMA_REGISTRY]
+
+With a registry's URL, the reviews are Avro and go through confluent-kafka's own deserializer.
 
 They are set up for speed: batch calls, word pairs, and no more cleaning of the text than their input formats need.
 They keep the same promise of delivery as Sentally, but validate nothing, draw no audit sample and keep no metrics.
@@ -9,7 +11,9 @@ They keep the same promise of delivery as Sentally, but validate nothing, draw n
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import orjson
 from confluent_kafka import Consumer, Producer
@@ -72,11 +76,22 @@ def _clients(bootstrap: str, reviews: str, group: str, linger_ms: int) -> tuple[
     return consumer, Producer(shared | writing)
 
 
-def score(predict: Predict, bootstrap: str, reviews: str, predictions: str) -> None:
+def _avro_deserializer(registry: str, topic: str) -> Callable[[bytes], Any]:
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.schema_registry.avro import AvroDeserializer
+    from confluent_kafka.serialization import MessageField, SerializationContext
+
+    client = SchemaRegistryClient({"url": registry})
+    deserializer = AvroDeserializer(client, conf={"subject.name.strategy.type": "TOPIC"})
+    return partial(deserializer, ctx=SerializationContext(topic, MessageField.VALUE))
+
+
+def score(predict: Predict, bootstrap: str, reviews: str, predictions: str, registry: str | None = None) -> None:
+    decode = _avro_deserializer(registry, reviews) if registry else orjson.loads
     consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=5)
     committed_at = time.monotonic()
     while True:
-        if not (batch := [orjson.loads(message.value()) for message in consumer.consume(2000, 0.05)]):
+        if not (batch := [decode(message.value()) for message in consumer.consume(2000, 0.05)]):
             continue
         for review, positive in zip(batch, predict([review["text"] for review in batch]), strict=True):
             prediction = {

@@ -70,6 +70,7 @@ class Rig:
             process = Worker(self.bench.folder / "streaming-worker", places).start(**sections).process
         else:
             arguments = [tool, str(self._peer_model(tool)), self.bootstrap, reviews, predictions]
+            arguments += [sections["schema_registry"]["url"]] if "schema_registry" in sections else []
             process = ManagedProcess([sys.executable, stream_peers.__file__, *arguments], self._log())
         try:
             yield process

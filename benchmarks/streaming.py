@@ -18,6 +18,7 @@ from benchmarks.stream_loads import Load, chinese, cyrillic, nested, titled
 from benchmarks.stream_peers import COPY, FASTTEXT, VOWPAL_WABBIT
 from benchmarks.stream_rig import PARTITIONS, SENTALLY, Rig, open_rig
 from confluent_kafka import Consumer, Producer, TopicPartition
+from tests.support.registry import avro, mock_registry, record
 
 from sentally.settings import Topics
 
@@ -43,6 +44,17 @@ def against_peers(path: str, load: Load, goal: str, bench: Bench) -> Iterator[Ro
         rates = bench.medians({tool: partial(_rate, rig, rig.filled(load), tool) for tool in tools})
     ours, fastest = rates.pop(SENTALLY), max(rates, key=rates.__getitem__)
     yield Row(f"Kafka to Kafka, {path}", ours, "/s", goal, (f"confluent-kafka + {fastest}", rates[fastest]))
+
+
+def avro_against_peer(plain: Load, bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig, mock_registry() as registry:
+        serialize = avro(registry, record("Review", id="string", text="string"))
+        serialize({"id": "", "text": ""})  # registers the schema, which a topic from an earlier run needs too
+        load = replace(plain, topic=f"{plain.topic}-avro", serialize=serialize, fields={"format": "avro"})
+        run = partial(_rate, rig, rig.filled(load), schema_registry={"url": registry.url})
+        rates = bench.medians({tool: partial(run, tool) for tool in (SENTALLY, FASTTEXT)})
+    peer = f"confluent-kafka's deserializer + {FASTTEXT}", rates[FASTTEXT]
+    yield Row(f"Kafka to Kafka, {plain.topic} reviews in Avro", rates[SENTALLY], "/s", "2×", peer)
 
 
 def against_plain(plain: Load, variants: dict[str, dict[str, Any]], bench: Bench) -> Iterator[Row]:
@@ -158,6 +170,7 @@ ROWS: dict[str, Measure] = {
     "kafka-short": partial(against_peers, "short reviews", SHORT, "3×"),
     "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE, "2.5×"),
     "kafka-long": partial(against_peers, "long reviews", LONG, "2×"),
+    **{f"kafka-avro-{load.topic}": partial(avro_against_peer, load) for load in (SHORT, LONG)},
     "kafka-latency": latency,
     **{f"kafka-labels-{load.topic}": partial(with_labels, load) for load in (SHORT, LONG)},
     **{f"kafka-codecs-{load.topic}": partial(against_plain, load, CODECS) for load in (SHORT, LONG)},
