@@ -41,6 +41,12 @@ def test_a_path_passes_through_json_inside_a_string():
     assert (reviews.skipped, reasons(reviews)) == (1, ["missing_text"])
 
 
+def test_an_object_inside_a_string_passes_through_exactly():
+    inner = '{"text": "Fine.", "more": {"score": NaN, "count": 18446744073709551617}}'
+    reviews = read({"after": inner}, reviews={"text": "after.text", "pass_through": "after.more"})
+    assert passed(reviews) == {"more": [{"score": None, "count": 2**64 + 1}]}
+
+
 def test_a_value_that_was_encoded_twice_is_read_and_a_text_that_is_json_stays_text():
     twice = json.dumps(json.dumps({"id": "d3", "text": "Awful fit."})).encode()
     reviews = read(twice, {"id": "j", "text": '{"text": "inner"}'}, b'"Horrible taste"')

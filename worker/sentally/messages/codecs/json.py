@@ -27,7 +27,7 @@ class JsonCodec(Codec):
 
     def finish(self, field: Any, value: bytes, path: Path) -> Any:
         doubtful = isinstance(field, dict | list) or (isinstance(field, float) and abs(field) >= 2**63)
-        return get_field(decode(value), path, field) if doubtful else field
+        return get_field(decode(value), path) if doubtful else field
 
 
 def _parse_together(values: Spans) -> list[Any] | None:
