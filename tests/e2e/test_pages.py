@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 from playwright.sync_api import expect
 
+from sentally import clock
 from sentally.labeling.queue import open_queue
 from support.browser import LAPTOP, PHONE, open_browser, open_page, sign_in
 from support.label_commands import live_labels
@@ -56,6 +57,7 @@ def test_each_page_says_when_it_is_empty_loading_or_cut_off(servers, new_page):
     page = new_page(servers[0])
     sign_in(page, "newcomer")
     pages = {"Find": "No reviews yet", "Quality": "Nobody has given a label yet", "Label": "Nothing to label"}
+    pages["Insights"] = "Their complaints are counted here"
     for name, nothing in pages.items():
         page.get_by_role("link", name=name).click()
         expect(page.get_by_text(nothing).first).to_be_visible()
@@ -64,7 +66,7 @@ def test_each_page_says_when_it_is_empty_loading_or_cut_off(servers, new_page):
     page.get_by_role("link", name="Find").click()
     expect(page.get_by_label("Loading")).to_be_visible()
     page.unroute_all(behavior="ignoreErrors")
-    for name in ("Quality", "Label", "Find"):
+    for name in ("Quality", "Insights", "Label", "Find"):
         page.context.set_offline(True)
         page.get_by_role("link", name=name).click()
         expect(page.locator(f".page.{name.lower()}").get_by_role("alert")).to_contain_text("cannot be reached")
@@ -195,12 +197,29 @@ def test_users_text_stays_text_and_every_page_fits_the_screen(system, servers, n
     page.keyboard.press("Enter")
     expect(page.locator(".review")).to_have_count(1)
     check(page.locator(".person", has_text=name))
+    page.goto("/#/insights")
+    check(page.locator(".report td", has_text=name))
     page.goto("/#/quality")
     check(page.locator(".review .text", has_text=MARKUP))
     button(page.get_by_role("row", name=name), "Revoke").click()
     check(page.get_by_role("dialog").get_by_text("would be taken back"))
     red = int(re.findall(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
     assert (red < 128) == (scheme == "dark")
+
+
+def test_insights_show_a_rising_complaint_and_count_peoples_labels(system, servers, new_page):
+    usual = [{"id": f"i{n}", "text": f"Good kettle, order {n}", "product": "Kettle"} for n in range(200)]
+    system.review(*usual, timestamp_ms=clock.now() - 3 * 86_400_000)
+    system.review(*({"id": f"leak{n}", "text": f"Sadly the lid leaks, {n}", "product": "Kettle"} for n in range(30)))
+    system.feedback(usual[0] | {"label": BAD})
+    system.learned()
+    eventually(lambda: len(servers[0].ok("/v1/reviews?q=leaks")["reviews"]) == 20)
+    eventually(lambda: servers[0].ok("/v1/insights")["up_to_date"])
+    page = new_page(servers[0])
+    sign_in(page, "manager", "/#/insights")
+    expect(page.locator(".rise").first).to_contain_text(re.compile("lid leaks.*30 of.*0 of"))
+    expect(page.locator(".report footer")).to_contain_text("Labelled by people")
+    assert page.locator(".rise .bar span").last.evaluate("it => it.clientWidth") == 0  # so its style was let through
 
 
 def test_openapis_page_needs_no_login_to_be_read_and_can_try_a_route(servers, new_page):

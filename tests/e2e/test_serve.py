@@ -196,8 +196,8 @@ def test_label_studios_events_label_change_skip_and_delete(system, server):
 
 
 def test_its_copy_obeys_erase_tombstones_and_retention(system, server):
-    secret = "a zorblyquux matter"
-    system.review({"id": "e1", "text": secret}, {"id": "e2", "text": secret}, partition=1)
+    secret = "The zorblyquux was terrible"
+    system.review(*({"id": f"e1{'0' * n}", "text": secret} for n in range(30)), partition=1)
     system.review({"id": "deleted", "text": "short-lived"}, key=b"k", partition=1)
     (last,) = system.review({"id": "expired", "text": "short-lived"}, partition=1)
     server.has_review("expired", "desk")
@@ -206,9 +206,14 @@ def test_its_copy_obeys_erase_tombstones_and_retention(system, server):
         files = [it for it in (system.workers[0].state_dir / "serve").iterdir() if it.name.startswith("reviews")]
         return b"".join(file.read_bytes() for file in files)
 
+    def quoted():
+        return "zorblyquux" in json.dumps(eventually(lambda: server.ok("/v1/insights", login="desk")["analysis"]))
+
     assert b"orblyquu" in on_disk()
+    eventually(quoted)
     run(system, "labels", "erase", "e1", "--yes")
     eventually(lambda: b"orblyquu" not in on_disk())
+    assert not quoted()
     assert server.call("/v1/feedback", {"id": "e9", "text": secret, "label": BAD}, "desk")[0] == 410
 
     system.review({"id": "e3", "text": secret}, partition=1)

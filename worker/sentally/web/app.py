@@ -11,7 +11,8 @@ from fastapi.responses import FileResponse, RedirectResponse, Response
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from sentally.web.api import feedback, predict, quality, queue, reviews, status
+from sentally.offline.report import markup
+from sentally.web.api import feedback, insights, predict, quality, queue, reviews, status
 from sentally.web.api.access import REFUSALS
 from sentally.web.backend import Backend
 from sentally.web.errors import Invalid, Unavailable
@@ -20,8 +21,9 @@ from sentally.web.logins import Logins
 
 log = logging.getLogger(__name__)
 
-ROUTERS = (predict.router, feedback.router, reviews.router, queue.router, quality.router, status.router)
+ROUTERS = tuple(module.router for module in (predict, feedback, reviews, queue, insights, quality, status))
 STATIC = Path(__file__).with_name("static")
+REPORT_STYLE = Path(markup.__file__).with_name("page.css")
 
 
 def create_app(backend: Backend, logins: Logins) -> ASGIApp:
@@ -34,6 +36,7 @@ def create_app(backend: Backend, logins: Logins) -> ASGIApp:
     api.get("/docs", include_in_schema=False)(lambda: RedirectResponse("./#/api"))
     api.mount("/static", StaticFiles(directory=STATIC))
     api.get("/", include_in_schema=False)(lambda: FileResponse(STATIC / "index.html"))
+    api.get("/report.css", include_in_schema=False)(lambda: FileResponse(REPORT_STYLE))
     api.exception_handler(RequestValidationError)(_refuse_invalid)
     api.exception_handler(sqlite3.Error)(_refuse_unreadable)
 

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from sentally.admin.erased_reviews import ErasedReviews
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
+from sentally.admin.stats import Stats, count_labels
 from sentally.errors import SentallyError
 from sentally.kafka.admin import open_cluster
 from sentally.labeling.queue import AuditQueue, open_queue
@@ -14,12 +15,13 @@ from sentally.labellog.store import Store
 from sentally.service.follower.loop import Follower
 from sentally.settings import Settings
 from sentally.web.annotations import Annotations
+from sentally.web.background import BackgroundResult
 from sentally.web.errors import Unavailable
 from sentally.web.kafka_thread import KafkaThread
 from sentally.web.predictor import Predictor
+from sentally.web.recent.insights import RecentInsights, analyse_recent
 from sentally.web.recent.keeper import Keeper
 from sentally.web.recent.reader import RecentReviews
-from sentally.web.stats_cache import StatsCache
 
 STOP_SECONDS = 5
 
@@ -34,7 +36,8 @@ class Backend:
         self.predictor = Predictor(settings, self._follower)
         self.recent = RecentReviews(self._keeper.file)
         self.annotations = Annotations(folder.path / "annotations.db")
-        self.stats = StatsCache(settings.model, self.labels)
+        self.stats = BackgroundResult(self._count_labels, self._labels_version)
+        self.insights = BackgroundResult(self._analyse, lambda: (self._labels_version(), self.recent.version()))
         self.sender = KafkaThread("sender", self._open_sender)
         self.queue = KafkaThread("queue", self._open_queue)
 
@@ -80,6 +83,20 @@ class Backend:
             raise Unavailable("The labels are still being read.")
         with self._follower.detecting_corruption():
             yield replica.store
+
+    def _labels_version(self) -> object:
+        with self.labels() as store:
+            return store, store.writes
+
+    def _count_labels(self) -> Stats:
+        with self.labels() as store:
+            return count_labels((records for _, records in store.each_review(store.ids())), self.settings.model)
+
+    def _analyse(self) -> RecentInsights:
+        with self.predictor.reading() as (served, _):
+            model = served.copy()
+        with self.labels() as store:
+            return analyse_recent(self.settings, self.recent, store, model)
 
     @contextmanager
     def _open_sender(self) -> Iterator[FeedbackSender]:

@@ -18,8 +18,9 @@ from sentally.web.logins import Logins
 API_PREFIX = "/v1/"  # all else is the same for everybody, and has no review in it
 MAX_BODY_BYTES = 4 << 20
 BODY_SECONDS = 30
+_POLICY = b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 RESPONSE_HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"),
+    (b"content-security-policy", _POLICY + b"; style-src-attr 'unsafe-inline'"),  # for the bars of the insights
     (b"x-content-type-options", b"nosniff"),
     (b"cache-control", b"no-store"),
 ]

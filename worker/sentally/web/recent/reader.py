@@ -1,6 +1,7 @@
 """Finds recent reviews."""
 
 import sqlite3
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from sentally.admin.timeline import MINUTE, Timeline
 from sentally.web.recent.schema import TIME_SHIFT, spaced, tag
 
 NEWEST = 2**63 - 1
+BATCH_REVIEWS = 2000
 
 
 class StoredReview(NamedTuple):
@@ -62,6 +64,17 @@ class RecentReviews:
             return self._reviews("key < ? ORDER BY key DESC LIMIT ?", before, limit)
         keys = "SELECT rowid FROM words WHERE words MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT ?"
         return self._reviews(f"key IN ({keys}) ORDER BY key DESC", match, before, limit)
+
+    def batches(self, limit: int) -> Iterator[list[StoredReview]]:
+        """Yields that many of the newest reviews."""
+        before = NEWEST
+        while reviews := self.newest(Search(), min(limit, BATCH_REVIEWS), before):
+            yield reviews
+            before, limit = reviews[-1].key, limit - len(reviews)
+
+    def version(self) -> object:
+        """Returns a value that changes whenever a review is added or removed."""
+        return self._rows("SELECT serial, reviews FROM state")
 
     def count(self) -> int:
         return int(self._rows("SELECT reviews FROM state")[0][0])

@@ -4,6 +4,7 @@ import { request, session } from "./client.js";
 import { button, empty, failure, fill, h, loading } from "./dom.js";
 import { apiPage } from "./pages/api.js";
 import { findPage } from "./pages/find.js";
+import { insightsPage } from "./pages/insights.js";
 import { labelPage } from "./pages/label.js";
 import { qualityPage } from "./pages/quality.js";
 
@@ -11,6 +12,7 @@ import { qualityPage } from "./pages/quality.js";
 const PAGES = [
   { path: "label", title: "Label", role: "label", show: labelPage },
   { path: "find", title: "Find", role: "label", show: findPage },
+  { path: "insights", title: "Insights", role: "label", show: insightsPage },
   { path: "quality", title: "Quality", role: "admin", show: qualityPage },
   { path: "api", title: "API", role: null, show: apiPage },
 ];
