@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import subprocess
@@ -7,6 +8,8 @@ import pexpect
 import psutil
 import pytest
 
+from support.worker import LOCAL_HTTP, eventually
+
 
 @pytest.fixture
 def environment(tmp_path):
@@ -15,14 +18,25 @@ def environment(tmp_path):
     return os.environ | theirs | {"TMPDIR": str(tmp_path), "TERM": "xterm"}
 
 
-def test_accuracy_climbs_and_nothing_is_left(tmp_path, environment):
-    command = [sys.executable, "-m", "sentally", "demo", "--seconds", "2"]
-    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+def test_accuracy_climbs_before_and_after_the_first_label_and_nothing_is_left(tmp_path, environment):
+    command = [sys.executable, "-m", "sentally", "demo", "--seconds", "8"]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=environment, cwd=tmp_path, **options) as demo:
+        url = next(line.split()[-1] for line in demo.stdout if line.startswith("The pages are at"))
 
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "\x1b" not in done.stdout
-    before, after = re.search(r"never taught: ([\d.]+)% with no labels, ([\d.]+)% after", done.stdout).groups()
-    assert float(after) > float(before) + 3
+        def get(path):
+            with LOCAL_HTTP.open(f"{url}{path}") as response:
+                return response.read()
+
+        assert b"<title>Sentally" in get("/")
+        eventually(lambda: json.loads(get("/v1/reviews?field=product&value=Kettle&language=de"))["reviews"])
+        printed, errors = demo.stdout.read(), demo.stderr.read()
+
+    assert (demo.returncode, errors) == (0, "")
+    assert "\x1b" not in printed
+    first, adapted, taught = map(float, re.findall(r"([\d.]+)%", printed.splitlines()[-1]))
+    assert first + 1 < adapted <= taught
+    assert first + 4 < taught
     assert list(tmp_path.iterdir()) == []
 
 

@@ -21,11 +21,13 @@ def demo(
     *,
     file_options: FileOptions,
 ) -> None:
-    """Watch a worker learn: starts Kafka and a worker, streams reviews and labels, and cleans up after itself."""
-    from sentally.demo.examples import SAMPLE, split
+    """Watch a worker learn: starts Kafka, a worker and the pages, streams reviews, and cleans up after itself."""
+    from sentally.demo.examples import split_files, split_sample
     from sentally.demo.run import run_demo
-    from sentally.offline.files.labelled import read_labelled
 
-    with open_labelled([data], file_options) if data else read_labelled([SAMPLE], FileOptions()) as files:
-        examples = split(files)
+    if data:
+        with open_labelled([data], file_options) as files:
+            examples = split_files(files)
+    else:
+        examples = split_sample()
     run_demo(examples, seconds or math.inf)

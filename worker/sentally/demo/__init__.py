@@ -1,4 +1,5 @@
-"""Runs `sentally demo`: a broker, a worker, traffic and labels on one machine, with a view of the model learning.
+"""Runs `sentally demo`: a broker, a worker, the pages and traffic on one machine, with a view of the model learning.
 
-reviews.jsonl holds the sample reviews. A language model wrote and labelled them, and they describe nothing real.
+reviews.jsonl holds the sample reviews, oldest first. A language model wrote and labelled them, and they describe
+nothing real.
 """

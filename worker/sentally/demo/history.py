@@ -12,21 +12,21 @@ FEED_LENGTH = 40
 class FeedEntry(NamedTuple):
     text: str
     prediction: CheckedPrediction
-    is_fixed: bool  # it was wrong without labels, and is now correct
+    is_fixed: bool  # it was wrong at first, and is now correct
 
 
 class History:
     def __init__(self, examples: Examples, first: Round) -> None:
         self.examples = examples
-        self.first = self.last = first
+        self.first = self.adapted = self.last = first  # `adapted` is the last round without labels
         self.rounds = 0
-        self.curve: dict[int, float] = {}  # accuracy by the number of labels learned
+        self.curve: dict[int, float] = {}  # accuracy by step
         self.feed: deque[FeedEntry] = deque(maxlen=FEED_LENGTH)  # one prediction of each round, the newest first
         self.add(first)
 
     @property
     def scored(self) -> int:
-        return self.rounds * len(self.examples.held_out)
+        return self.rounds * len(self.examples.held_out) + self.last.read
 
     @property
     def all_learned(self) -> bool:
@@ -37,12 +37,14 @@ class History:
         prediction = round_.predictions[turn]
         is_fixed = prediction.is_correct and not self.first.predictions[turn].is_correct
         self.feed.appendleft(FeedEntry(self.examples.held_out[turn].text, prediction, is_fixed))
-        self.curve[round_.learned] = round_.accuracy
+        self.curve[round_.read + round_.learned] = round_.accuracy
+        self.adapted = self.adapted if round_.learned else round_
         self.last = round_
         self.rounds += 1
 
     def summary(self) -> str:
         return (
             f"Accuracy on {len(self.examples.held_out):,} reviews that were never taught: "
-            f"{self.first.accuracy:.1%} with no labels, {self.last.accuracy:.1%} after {self.last.learned:,}."
+            f"{self.first.accuracy:.1%} at first, {self.adapted.accuracy:.1%} after reading the stream, "
+            f"{self.last.accuracy:.1%} after {self.last.learned:,} labels."
         )

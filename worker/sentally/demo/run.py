@@ -16,16 +16,16 @@ from sentally.errors import NoBroker
 from sentally.signals import stop_on_signal
 from sentally.terminal import stdout
 
-TEACHING_SECONDS = 30
+TEACHING_SECONDS = 40
 TEACHING_SHARE = 0.7  # of a run too short for that, so that it still shows the whole curve
-GRACE_SECONDS = 10  # for a busy machine to learn the last labels
+GRACE_SECONDS = 30  # for a busy machine to adapt, and to learn the last labels
 PLAIN_LINES = 10
 
 
 def run_demo(examples: Examples, seconds: float) -> None:
     """Blocks until it has streamed for `seconds`, or is told to stop. Leaves no process and no file behind."""
     history = None
-    with stop_on_signal(), open_deployment(examples.labels, stdout.print) as deployment:
+    with stop_on_signal(), open_deployment(examples, stdout.print) as deployment:
         try:
             with open_traffic(deployment, examples) as traffic:
                 rounds = traffic.rounds(min(TEACHING_SECONDS, seconds * TEACHING_SHARE))
@@ -50,15 +50,18 @@ def _live(history: History, deployment: DemoDeployment) -> Iterator[Callable[[],
 
 @contextmanager
 def _plain(history: History, deployment: DemoDeployment) -> Iterator[Callable[[], None]]:
-    total, steps_shown = len(history.examples.to_teach), set()
+    examples, parts_shown = history.examples, set()
 
     def show() -> None:
-        if (step := history.last.learned * PLAIN_LINES // total) not in steps_shown:
-            steps_shown.add(step)
-            stdout.print(f"{history.last.learned:>14,}  {history.scored:>14,}  {history.last.accuracy:>8.1%}")
+        last = history.last
+        part = (last.read + last.learned) * PLAIN_LINES // examples.steps, history.adapted.accuracy
+        if part not in parts_shown:
+            parts_shown.add(part)
+            stdout.print(f"{last.read:>12,}  {last.learned:>14,}  {last.accuracy:>8.1%}")
 
+    stdout.print(f"The pages are at {deployment.pages_url}")
     stdout.print(f"Kafka is at {deployment.broker.address}, and the worker's metrics at {deployment.metrics_url}")
-    stdout.print(f"Teaching {total:,} reviews, and measuring on {len(history.examples.held_out):,} others")
-    stdout.print("Labels learned  Reviews scored  Accuracy")
+    stdout.print(f"Streaming {len(examples.stream):,} reviews, and measuring on {len(examples.held_out):,} others")
+    stdout.print("Reviews read  Labels learned  Accuracy")
     show()
     yield show

@@ -2,31 +2,37 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
+from sentally import clock
 from sentally.demo.deployment import DemoDeployment
-from sentally.demo.examples import Examples
+from sentally.demo.examples import Example, Examples
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.positions import poll
 from sentally.kafka.transactions import wait_for_acks
 
+PAUSE_SECONDS = 0.4
+READING_SHARE = 0.25  # of the time; the rest is for the labels
+ADAPTING_SECONDS = 15  # the longest wait for a class mix, which too few reviews or other labels never get
+
 
 class CheckedPrediction(NamedTuple):
-    label: str
+    label: str | None
     confidence: float
     is_correct: bool
 
 
 @dataclass(frozen=True)
 class Round:
-    """Holds the worker's predictions for all the held-out reviews, in their order, after `learned` labels."""
+    """Holds the predictions for all the held-out reviews, in their order, after `read` others and `learned` labels."""
 
+    read: int
     learned: int
     predictions: list[CheckedPrediction]
 
@@ -40,35 +46,35 @@ class Traffic:
         self, deployment: DemoDeployment, examples: Examples, producer: KafkaProducer, consumer: KafkaConsumer
     ) -> None:
         self._deployment, self._examples, self._producer, self._consumer = deployment, examples, producer, consumer
-        self._topics = deployment.settings.topics
-        self._learned = 0
-        self._rounds = 0
-        self._taught = 0
+        self._topics, self._began = deployment.settings.topics, clock.now()
+        self._read = self._learned = 0
 
-    def rounds(self, teaching_seconds: float, pause_seconds: float = 0.4) -> Iterator[Round]:
-        """Yields forever: first a round without labels, then more while labels are sent at an even pace."""
-        without_labels = self._score_held_out()
-        self._teach(1)  # the first label waits for the learner's election, and on a first run for the compiler
-        self._deployment.wait_until(self._deployment.labels_learned)
-        yield without_labels
-        started = time.monotonic()
+    def rounds(self, seconds: float) -> Iterator[Round]:
+        """Yields rounds forever. After the first, it sends the stream and then its labels, in about that time."""
+        examples, deployment = self._examples, self._deployment
+        yield self._score_held_out()
+        self._send(self._topics.audit, examples.queued, lambda it: {"audit": True})
+        for due in _paced(examples.stream, seconds * READING_SHARE):
+            self._send_reviews(due)
+            self._read += len(due)
+            yield self._score_held_out()
+        deadline = time.monotonic() + ADAPTING_SECONDS
+        while time.monotonic() < deadline and not deployment.has_adapted():
+            yield self._score_held_out()
+        yield self._score_held_out()
+        for due in _paced(examples.to_teach, seconds * (1 - READING_SHARE)):
+            self._send(self._topics.feedback, due, lambda it: {"label": it.label, "labeler": "demo", "audit": False})
+            deployment.wait_until(deployment.labels_learned)  # on a first run, the first label waits for the compiler
+            yield self._score_held_out()
         while True:
-            share = min((time.monotonic() - started + pause_seconds) / teaching_seconds, 1)
-            self._teach(math.ceil(share * len(self._examples.to_teach)))
-            time.sleep(pause_seconds)
             yield self._score_held_out()
 
-    def _teach(self, until: int) -> None:
-        due = self._examples.to_teach[self._taught : until]
-        self._send(self._topics.feedback, [{"text": text, "label": label, "labeler": "demo"} for text, label in due])
-        self._taught = until
-
     def _score_held_out(self) -> Round:
-        """Sends every held-out review under a new id, and waits for all their predictions."""
-        self._rounds += 1
+        """Pauses, sends every held-out review again, and waits for all their predictions."""
+        time.sleep(PAUSE_SECONDS)
         self._learned = self._deployment.labels_learned() or self._learned
-        asked = {f"{self._rounds}-{number}": example for number, example in enumerate(self._examples.held_out)}
-        self._send(self._topics.review_topics[0], [{"id": id_, "text": example.text} for id_, example in asked.items()])
+        asked = {example.id: example for example in self._examples.held_out}
+        self._send_reviews(self._examples.held_out)
         predictions: dict[str, CheckedPrediction] = {}
         while len(predictions) < len(asked):
             self._deployment.check()
@@ -76,14 +82,38 @@ class Traffic:
                 for prediction in (orjson.loads(record.value) for record in records):
                     if example := asked.get(prediction["id"]):
                         label = prediction["label"]
-                        predictions[prediction["id"]] = CheckedPrediction(
+                        predictions[example.id] = CheckedPrediction(
                             label, prediction["confidence"], label == example.label
                         )
-        return Round(self._learned, [predictions[id_] for id_ in asked])
+        return Round(self._read, self._learned, [predictions[id_] for id_ in asked])
 
-    def _send(self, topic: str, messages: list[dict[str, str]]) -> None:
+    def _send_reviews(self, examples: list[Example]) -> None:
+        self._send(self._topics.review_topics[0], examples, lambda it: {"product": it.product}, is_backdated=True)
+
+    def _send(
+        self,
+        topic: str,
+        examples: list[Example],
+        fields: Callable[[Example], dict[str, Any]],
+        is_backdated: bool = False,
+    ) -> None:
         self._deployment.check()
-        wait_for_acks([self._producer.send(topic, orjson.dumps(message)) for message in messages])
+        sent = []
+        for example in examples:
+            value = orjson.dumps({"id": example.id, "text": example.text} | fields(example))
+            sent.append(
+                self._producer.send(topic, value, timestamp_ms=self._began - example.age if is_backdated else None)
+            )
+        wait_for_acks(sent)
+
+
+def _paced(examples: list[Example], seconds: float) -> Iterator[list[Example]]:
+    """Yields those that have become due since the last time, so that all are spread evenly over that time."""
+    started, done = time.monotonic(), 0
+    while done < len(examples):
+        due = math.ceil((time.monotonic() - started + PAUSE_SECONDS) / seconds * len(examples))
+        yield examples[done:due]
+        done = due
 
 
 @contextmanager

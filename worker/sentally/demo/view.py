@@ -31,7 +31,7 @@ def draw(history: History, deployment: DemoDeployment) -> Layout:
         Layout(_panel(Curve(history), f"Accuracy on {len(history.examples.held_out):,} reviews never taught")),
     )
     whole.split_column(
-        Layout(_header(history), size=1),
+        Layout(_header(history, deployment), size=2),
         top,
         Layout(_panel(_predictions(history), "Predictions on those reviews"), ratio=4),
         Layout(_panel(_labels(history), "Labels arriving, on other reviews"), size=LABEL_LINES + 2),
@@ -42,7 +42,7 @@ def draw(history: History, deployment: DemoDeployment) -> Layout:
 
 @dataclass(frozen=True)
 class Curve:
-    """Draws accuracy against labels learned, as columns that fill whatever room there is."""
+    """Draws accuracy against reviews read and then labels learned, as columns that fill whatever room there is."""
 
     history: History
 
@@ -53,15 +53,18 @@ class Curve:
         high = min(max(math.ceil(max(accuracies) * 20) / 20, low + 0.15), 1)
         eighths = [round((accuracy - low) / (high - low) * height * 8) for accuracy in self._columns(width)]
         ticks = {0: f"{low:.0%} ┤", height - 1: f"{high:.0%} ┤"}
+        examples = self.history.examples
+        reading = round(width * len(examples.stream) / examples.steps)
         for row in reversed(range(height)):
             bars = "".join(BLOCKS[min(max(filled - row * 8, 0), 8)] for filled in eighths)
-            yield Text.assemble((ticks.get(row, "│").rjust(AXIS_WIDTH), "dim"), (bars, "cyan"), no_wrap=True)
-        end = f"{len(self.history.examples.to_teach):,} labels"
-        yield Text(f"{'':{AXIS_WIDTH}}0{end:>{width - 1}}", "dim", no_wrap=True)
+            tick = ticks.get(row, "│").rjust(AXIS_WIDTH)
+            yield Text.assemble((tick, "dim"), (bars[:reading], "magenta"), (bars[reading:], "cyan"), no_wrap=True)
+        phases = f"{len(examples.stream):,} reviews read".ljust(reading), f"{len(examples.to_teach):,} labels"
+        yield Text.assemble(" " * AXIS_WIDTH, (phases[0], "magenta"), (phases[1], "cyan"), no_wrap=True)
 
     def _columns(self, width: int) -> list[float]:
-        """Returns the accuracy last measured at each column's number of labels, as far as learning has come."""
-        counts, total = sorted(self.history.curve), len(self.history.examples.to_teach)
+        """Returns the accuracy last measured at each column's step, as far as learning has come."""
+        counts, total = sorted(self.history.curve), self.history.examples.steps
         reached = (count for column in range(width) if (count := column * total / (width - 1)) <= counts[-1])
         return [self.history.curve[counts[max(bisect_right(counts, count) - 1, 0)]] for count in reached]
 
@@ -70,17 +73,19 @@ def _panel(content: RenderableType, title: str) -> Panel:
     return Panel(content, title=Text(title, "bold not dim"), title_align="left", border_style="dim")
 
 
-def _header(history: History) -> Text:
-    doing = "has learned every label, and goes on scoring" if history.all_learned else "learns from labels as it scores"
-    return Text.assemble((" Sentally ", "bold reverse"), f" A worker on real Kafka {doing}", no_wrap=True)
+def _header(history: History, deployment: DemoDeployment) -> Text:
+    doing = "learns from labels as it scores" if history.last.learned else "adapts to the stream, with no labels"
+    doing = "has learned every label, and goes on scoring" if history.all_learned else doing
+    pages = "\n Label, find and correct these reviews at ", (deployment.pages_url, "bold underline")
+    return Text.assemble((" Sentally ", "bold reverse"), f" A worker on real Kafka {doing}", *pages, no_wrap=True)
 
 
 def _figures(history: History) -> Table:
-    total, gain = len(history.examples.to_teach), (history.last.accuracy - history.first.accuracy) * 100
+    total = len(history.examples.to_teach)
     rows = Table.grid(Column(style="dim", no_wrap=True), Column(justify="right", no_wrap=True), expand=True)
     rows.add_row("Accuracy", Text(f"{history.last.accuracy:.1%}", "bold cyan"))
-    rows.add_row("With no labels", f"{history.first.accuracy:.1%}")
-    rows.add_row("Change", Text(f"{gain:+.1f} points", COLOURS[(gain > 0) - (gain < 0)]))
+    rows.add_row("At first", f"{history.first.accuracy:.1%}")
+    rows.add_row("Before any label", Text(f"{history.adapted.accuracy:.1%}", "magenta"))
     rows.add_row("Scored", f"{history.scored:,}")
     rows.add_row("Labels learned", f"{history.last.learned:,}")
     figures = Table.grid(expand=True)
@@ -107,7 +112,7 @@ def _predictions(history: History) -> Table:
 
 def _labels(history: History) -> Table:
     learned = history.examples.to_teach[: history.last.learned]
-    return _lines((_label(label), _review(text)) for text, label in reversed(learned[-LABEL_LINES:]))
+    return _lines((_label(it.label), _review(it.text)) for it in reversed(learned[-LABEL_LINES:]))
 
 
 def _lines(rows: Iterable[tuple[Text, Text]]) -> Table:
@@ -117,8 +122,8 @@ def _lines(rows: Iterable[tuple[Text, Text]]) -> Table:
     return table
 
 
-def _label(label: str) -> Text:
-    return Text(printable(label[:20]), COLOURS[usual_polarity(label)])
+def _label(label: str | None) -> Text:
+    return Text(printable(label[:20]), COLOURS[usual_polarity(label)]) if label else Text("no label", "dim")
 
 
 def _review(text: str) -> Text:
