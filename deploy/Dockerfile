@@ -24,7 +24,7 @@ ENV SENTALLY_HTTP__HOST=0.0.0.0 \
 USER 10001
 WORKDIR /var/lib/sentally
 VOLUME /var/lib/sentally
-EXPOSE 8000
+EXPOSE 8000 8080
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
     CMD ["python", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); exit(c.getresponse().status != 200)"]
 ENTRYPOINT ["sentally"]

@@ -1,11 +1,11 @@
 # One machine, for trying Sentally out: docker compose -f deploy/compose.yaml up --build
-# Nothing here asks for a login, so every published port is on loopback.
+# Only the server asks for a login, so every published port is on loopback.
 
 x-sentally: &sentally
   build:
     context: ..
     dockerfile: deploy/Dockerfile
-  environment:
+  environment: &settings
     SENTALLY_KAFKA__BOOTSTRAP_SERVERS: kafka:19092
   read_only: true
   tmpfs: [/tmp]
@@ -53,6 +53,29 @@ services:
     stop_grace_period: 40s
     restart: unless-stopped
 
+  server: # the pages and the API. For its token: docker compose -f deploy/compose.yaml exec server cat tokens.toml
+    <<: *sentally
+    ports: ["127.0.0.1:8080:8000"]
+    environment:
+      <<: *settings
+      SENTALLY_SERVE__HOST: 0.0.0.0
+      SENTALLY_SERVE__PORT: 8000 # where the image's health check asks
+      SENTALLY_SERVE__TOKENS_FILE: tokens.toml
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        umask 077
+        test -s tokens.toml || python > tokens.toml -c '
+        import secrets
+        print("[admin]", "role = \"admin\"", f"token = \"{secrets.token_urlsafe()}\"", sep="\n")'
+        exec sentally serve
+    volumes: ["server:/var/lib/sentally"]
+    depends_on:
+      topics: {condition: service_completed_successfully}
+    stop_grace_period: 30s
+    restart: unless-stopped
+
   prometheus:
     image: prom/prometheus:v3.5.0
     ports: ["127.0.0.1:9090:9090"]
@@ -78,4 +101,5 @@ services:
 
 volumes:
   kafka:
+  server:
   prometheus:

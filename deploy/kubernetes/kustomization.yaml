@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
   - statefulset.yaml
   - service.yaml
+  - server.yaml
   - autoscaler.yaml
   - disruption-budget.yaml
 images:
