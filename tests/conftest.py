@@ -12,7 +12,7 @@ CORPORA = Path(__file__).parents[2] / "shared" / "data"
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="Run the fault tests at length.")
+    parser.addoption("--long", action="store_true", help="Run the fault tests at length, and the tests marked long.")
     parser.addoption("--seed", type=int, default=0, help="Picks the fault test's traffic and its order of faults.")
 
 
