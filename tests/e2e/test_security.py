@@ -18,6 +18,7 @@ from sentally.kafka.topics import create_outputs
 from sentally.settings import Kafka
 from support.acls import EXACTLY_ONCE, documented, new_user, renamed
 from support.secured import KEY_PASSWORD, PASSWORD, TRUSTED, secured_broker
+from support.server import serving
 from support.worker import Deployment, environment, eventually, merged
 
 DEBUG = {"level": "debug"}
@@ -228,6 +229,19 @@ def test_the_worker_and_each_command_run_on_their_acls(secured, deployment):
         for shown, key in (("wonderful", "2"), ("The queue is empty", "q"), ("1 labelled", "")):
             screen.expect_exact(shown)
             screen.send(key)
+
+
+def test_the_server_runs_on_its_acls_and_one_more_lets_the_worker_send_corrections(secured, deployment):
+    deployment.cli("topics", "--create")
+    deployment.worker(kafka=login_for(secured, deployment, "`run`", "`run` with corrections, besides")).ready()
+    deployment.review({"id": "r1", "text": "wonderful"})
+    with serving(deployment, kafka=login_for(secured, deployment, "`serve`")) as server:
+        server.ready().has_review("r1")
+        place = eventually(lambda: server.ok("/v1/queue/next", {})["review"])["place"]
+        server.ok("/v1/queue/decide", {"place": place, "label": "negative"})
+        deployment.learned()
+        server.ok("/v1/revoke", {"labeler": "anonymous"})
+        assert [it["label"] for it in deployment.read(deployment.topics.corrections, 2)] == ["negative", None]
 
 
 @pytest.mark.parametrize(
