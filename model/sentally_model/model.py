@@ -182,7 +182,7 @@ class Model:
         self.refresh()  # a stale midpoint would pass for a class mix
         if weights := adapter.fit_weights():
             self.summary = StreamSummary(weights)
-            self.summary = StreamSummary(weights, adapter.estimate_mix() or {})
+            self.summary = StreamSummary(weights, *adapter.estimate_mix() or ())
 
     @property
     def summary(self) -> StreamSummary:

@@ -89,7 +89,7 @@ def test_with_adapting_off_the_log_gets_no_summary(bootstrap, tmp_path):
         assert {record.key for record in deployment.records(deployment.topics.labels)} <= {b"constants"}
 
 
-@pytest.mark.parametrize(("name", "accuracy", "f1"), [("electronics", 0.925, 0.76), ("imdb-test", 0.92, 0.73)])
+@pytest.mark.parametrize(("name", "accuracy", "f1"), [("electronics", 0.925, 0.76), ("imdb-test", 0.925, 0.75)])
 def test_public_reviews_that_are_mostly_positive_are_scored_well(bootstrap, tmp_path, corpus, name, accuracy, f1):
     with gzip.open(corpus(f"{name}.jsonl.gz")) as lines:
         rows = list(map(json.loads, lines))

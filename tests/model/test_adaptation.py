@@ -24,7 +24,7 @@ def follower(model):
 
 def summarize(model, adapter):
     model.summary = StreamSummary(adapter.fit_weights())
-    model.summary = StreamSummary(model.summary.weights, adapter.estimate_mix())
+    model.summary = StreamSummary(model.summary.weights, *adapter.estimate_mix())
 
 
 def test_it_learns_the_mix_of_each_language_and_new_words_and_leaves_the_labels_alone():
@@ -99,13 +99,77 @@ def test_a_flood_of_near_copies_leaves_the_sample_as_it_was():
     adapter, complaint = follower(model), "the lamp was awful and the box came broken so I want my money back"
     words = complaint.split()
     adapter.add(shop_stream(3000, 0.15)[0])
-    before = len(adapter.sample), adapter.estimate_mix()["all"]
+    before = len(adapter.sample), adapter.estimate_mix().mix["all"]
     for number in range(0, 20_000, 1000):
         places = [rng.randrange(len(words)) for _ in range(1000)]
         adapter.add([" ".join([*words[:at], f"x{number + row}", *words[at + 1 :]]) for row, at in enumerate(places)])
     assert before[0] > 2700
     assert len(adapter.sample) - before[0] < 100
-    assert adapter.estimate_mix()["all"] == pytest.approx(before[1], abs=0.03)
+    assert adapter.estimate_mix().mix["all"] == pytest.approx(before[1], abs=0.03)
+
+
+@pytest.mark.parametrize("replaced", [1, 2])
+def test_on_public_reviews_a_flood_moves_accuracy_by_under_a_point(columns, replaced):
+    texts, labels = thinned(*columns("dining-train"), 0.15)
+    model, rng, others = Model(), random.Random(0), " ".join(texts[:300]).split()
+    adapter, complaint = follower(model), "awful place, the soup arrived cold and the manager never answered my emails"
+    adapter.add(texts)
+    summarize(model, adapter)
+    before, flood = (accuracy(model, texts, labels), model.summary.mix["all"]), []
+    for _ in range(100_000):
+        words = complaint.split()
+        for at in rng.sample(range(len(words)), replaced):
+            words[at] = rng.choice(others)
+        flood.append(" ".join(words))
+    adapter.add(flood)
+    summarize(model, adapter)
+    assert accuracy(model, texts, labels) > before[0] - 0.01
+    assert model.summary.mix["all"] == pytest.approx(before[1], abs=0.05)
+
+
+def test_short_praise_that_many_repeat_counts_in_the_mix_each_time():
+    rng, (texts, _) = random.Random(0), shop_stream(2000, 0.3)
+    praise = [
+        f"{word}{rest}"
+        for word in ("Great", "Perfect", "Lovely", "Good")
+        for rest in ("", " toy", " value", " gift", "!")
+    ]
+    texts += rng.choices(praise, k=2000)
+    adapter = follower(Model())
+    adapter.add(rng.sample(texts, len(texts)))
+    assert adapter.estimate_mix().mix["all"] == pytest.approx(0.85, abs=0.03)
+
+
+@pytest.mark.parametrize("side", [0.0, 1.0])
+def test_a_few_one_sided_labels_in_one_language_do_not_pass_for_its_mix(side):
+    model, (texts, labels) = Model(), shop_stream(3000, 0.15, "de")
+    model.teach(*shop_stream(1000, 0.5, seed=1))
+    model.adapt(texts)
+    adapter = follower(model)
+    adapter.add(texts)
+    before = accuracy(model, texts, labels)
+    model.teach(*shop_stream(15, side, "de", seed=2))
+    model.summary = StreamSummary(model.summary.weights, *adapter.estimate_mix())  # the weights may wait for minutes
+    assert model.summary.mix["de"] == pytest.approx(0.85, abs=0.04)
+    assert (model.summary.tilts["de"] < 0) == bool(side)
+    assert accuracy(model, texts, labels) > before - 0.02
+
+
+def test_guesses_from_emoji_do_not_give_labels_to_a_language_that_the_model_cannot_read():
+    rng, model = random.Random(0), Model()
+    thai = ["".join(rng.choices("กขคงจฉชซญดตถทธนบปผพฟมยรลวสหอ", k=40)) for _ in range(400)]
+    model.adapt(shop_stream(2000, 0.15)[0] + [text + rng.choice("👍👎") for text in thai[:200]])
+    assert model.predict(thai[200:]).labels == [None] * 200
+
+
+@pytest.mark.parametrize(("language", "closing"), [("en", "Many thanks"), ("de", "Mit freundlichen Grüßen")])
+def test_a_closing_does_not_become_praise_where_only_praise_has_it(language, closing):
+    model, (texts, labels) = Model(), shop_stream(2000, 0.15, language)
+    model.adapt(
+        [f"{text} {closing}" if label == "positive" else text for text, label in zip(texts, labels, strict=True)]
+    )
+    plain, polite = model.predict([texts[0], f"{texts[0]} {closing}"]).probabilities[:, 1]
+    assert plain == polite
 
 
 def test_the_sample_is_bounded_and_old_reviews_age_out(monkeypatch):
@@ -126,7 +190,7 @@ def test_the_mix_follows_a_swing_without_new_weights():
     adapter.add(shop_stream(6000, 0.15)[0])
     summarize(model, adapter)
     adapter.add(shop_stream(700, 0.6, seed=1)[0])
-    assert (model.summary.mix["all"], adapter.estimate_mix()["all"]) == pytest.approx((0.85, 0.4), abs=0.05)
+    assert (model.summary.mix["all"], adapter.estimate_mix().mix["all"]) == pytest.approx((0.85, 0.4), abs=0.05)
 
 
 def test_on_public_reviews_that_are_mostly_positive_it_finds_the_complaints(columns):

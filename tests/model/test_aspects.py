@@ -115,7 +115,10 @@ def test_adaptation_teaches_aspects_new_words_but_not_its_class_mix():
     rng, model = random.Random(0), Model()
     nouns = [f"thing{number}" for number in range(50)]
     praise, blame = (
-        [" ".join([rng.choice(known), "and the", new, *rng.sample(nouns, 3)]) for _ in range(count)]
+        [
+            " ".join(rng.sample([rng.choice(known), "and", "the", "was", new, *rng.sample(nouns, 3)], 8))
+            for _ in range(count)
+        ]
         for known, new, count in ((["great", "lovely"], "zingy", 850), (["awful", "flimsy"], "gloopy", 150))
     )
     model.adapt(praise + blame)

@@ -100,7 +100,11 @@ def test_every_line_of_every_language_file_can_be_read():
     assert len(language_files()) < MAX_LANGUAGES
     for code in language_files():
         for key, entries in read_language(code).lines:
-            assert key in (*ROLES_BY_KEY, "function", "common", "conjunction") or key[0] == "@" or abs(float(key)) <= 4
+            assert (
+                key in (*ROLES_BY_KEY, "function", "common", "conjunction", "courtesy")
+                or key[0] == "@"
+                or abs(float(key)) <= 4
+            )
             assert not any(set("{|}") & set(form) for form in read_language(code).forms(entries)), (code, key)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sentally_model.compiled import Array
 
 _EM_STEPS, _TOLERANCE = 200, 1e-5
+_OFFSET_STEPS = 20
 _SHARES = (0.01, 0.99)
 _SHORTEST_WINDOW, _STANDARD_ERRORS = 500, 4.0
 
@@ -41,6 +42,19 @@ def positive_shares(reviews: Reviews, languages: int, prior_examples: float) -> 
     for language in np.unique(reviews.languages):
         shares[language] = _positive_share(reviews.where(reviews.languages == language), overall, 2 * prior_examples)
     return overall, shares
+
+
+def offsets_for(reviews: Reviews, shares: Array, prior_examples: float) -> Array:
+    """Returns the offset for each language at which its mean probability is its share. Rare ones lean on the rest."""
+    languages, targets = reviews.languages, shares[reviews.languages]
+    offsets, log_odds = np.zeros(len(shares)), reviews.log_odds + logit(targets)
+    for _ in range(_OFFSET_STEPS):
+        predicted = sigmoid(log_odds + offsets[languages])
+        apart = offsets - offsets[languages].mean()
+        errors = np.bincount(languages, predicted - targets, len(shares)) + prior_examples * apart
+        slopes = np.bincount(languages, predicted * (1 - predicted), len(shares)) + prior_examples
+        offsets -= (errors / slopes).clip(-1, 1)
+    return offsets
 
 
 def since_last_change(reviews: Reviews) -> Reviews:

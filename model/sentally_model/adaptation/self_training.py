@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sentally_model.adaptation.mix import Reviews, logit, positive_shares, sigmoid
+from sentally_model.adaptation.mix import Reviews, logit, offsets_for, positive_shares
 from sentally_model.adaptation.sample import Chunk
 from sentally_model.compiled import Array, f32, kernel, prefetch, step, u64
 from sentally_model.hyperparameters import Hyperparameters
@@ -20,14 +20,15 @@ from sentally_model.scoring.weights import MAX_STREAM_RATIO, STREAM_UNIT, log
 from sentally_model.text.features import Features
 from sentally_model.text.negation import PLAIN_EMPHASIS
 from sentally_model.text.slots import FIRST_NGRAM, SLOTS
+from sentally_model.text.vocabulary import NO_LANGUAGE
 
 MAX_SLOTS = 250_000
 """Only the commonest features get a ratio, so that a summary fits in one Kafka record."""
 MIN_REVIEWS_OF_A_FEATURE = 3
 """So a summary tells nothing of what only one or two reviews said."""
 
+_OUTLIER_QUANTILE, _OUTLIER_FACTOR = 0.9, 4
 _ROUNDS = (0.5, 1.0)  # the share of their full weight that the ratios get: the first round only improves the labels
-_OFFSET_STEPS = 20
 
 
 class Fit(NamedTuple):
@@ -52,11 +53,14 @@ def self_train(
     rated_gain, rated_offset = _fit_to_ratings(reviews, [reviews.log_odds, np.ones(len(lengths))], [1.0, 0.0], hyper)
     teacher = reviews._replace(log_odds=rated_gain * reviews.log_odds + rated_offset)
     shares, spread = positive_shares(teacher, languages, hyper.prior_examples)[1], teacher.log_odds.std()
+    # A guess from an emoji or a borrowed word would make noise of a whole language that the model cannot read.
+    is_foreign = (everything.languages == NO_LANGUAGE) & (everything.sides == 0)
     for share_of_weight in _ROUNDS:
         posteriors, amounts = teacher.posteriors(shares[reviews.languages]), np.zeros((len(is_usable), 2), np.float32)
         amounts[is_usable] = _balanced_amounts(posteriors, lengths, reviews.languages)
+        amounts[is_foreign] = 0
         counts = counter.count(amounts)
-        held_out = counter.held_out_scores(counts, amounts)[is_usable]
+        held_out = _without_outliers(counter.held_out_scores(counts, amounts)[is_usable])
         inputs, priors = [held_out, np.ones(len(held_out))], logit(shares[reviews.languages])
         slope = max(_logistic_regression(inputs, priors, posteriors, [0.0, 0.0], 1.0)[0], 0.0)
         # The two parts say much the same, so their sum is shrunk to the spread of the calibrated one.
@@ -64,9 +68,15 @@ def self_train(
         shrinkage = (spread + 1e-9) / ((parts[0] + weight * share_of_weight * parts[1]).std() + 1e-9)
         gain, scale, _ = _fit_to_ratings(reviews, parts, [shrinkage, shrinkage * weight * share_of_weight, 0.0], hyper)
         combined = reviews._replace(log_odds=gain * parts[0] + scale * parts[1])
-        offsets = _offsets_for(combined, shares, hyper.prior_examples)
+        offsets = offsets_for(combined, shares, hyper.prior_examples)
         teacher = combined._replace(log_odds=combined.log_odds + offsets[reviews.languages])
     return Fit(*counter.ratios(counts), float(gain * rated_gain), float(scale * slope), offsets)
+
+
+def _without_outliers(scores: Array) -> Array:
+    """A few near-copies vouch for each other, and their extreme scores would decide the scale of all the others."""
+    limit = _OUTLIER_FACTOR * np.quantile(abs(scores), _OUTLIER_QUANTILE)
+    return scores.clip(-limit, limit)
 
 
 def _balanced_amounts(posteriors: Array, lengths: Array, languages: Array) -> Array:
@@ -96,20 +106,6 @@ def _logistic_regression(
     stacked = np.array([[np.zeros_like(column), column] for column in inputs])
     both = np.array([np.zeros_like(offsets), offsets]), np.array([1 - targets.astype(float), targets])
     return softmax_regression(stacked, *both, np.array(default), precision).tolist()  # type: ignore[no-any-return]
-
-
-def _offsets_for(reviews: Reviews, shares: Array, prior_examples: float) -> Array:
-    """Returns the offset for each language at which its mean probability is its share. Rare ones lean on the rest."""
-    languages, targets = reviews.languages, shares[reviews.languages]
-    offsets, log_odds = np.zeros(len(shares)), reviews.log_odds + logit(targets)
-    for _ in range(_OFFSET_STEPS):
-        predicted = sigmoid(log_odds + offsets[languages])
-        apart = offsets - offsets[languages].mean()
-        errors = np.bincount(languages, predicted - targets, len(shares)) + prior_examples * apart
-        offsets -= (errors / (np.bincount(languages, predicted * (1 - predicted), len(shares)) + prior_examples)).clip(
-            -1, 1
-        )
-    return offsets
 
 
 class _FeatureCounter:

@@ -51,7 +51,7 @@ def link_of(recipe: Recipe, vocabulary: Vocabulary, constants: Constants, summar
         shares = [summary.positive_share(code) or 0.5 for code in vocabulary.languages]
         priors = [math.log(share / (1 - share)) for share in shares]
         doubted = [prior * weights.mix_error**2 / (prior**2 + weights.mix_error**2 or 1) for prior in priors]
-        languages["prior_log_odds"], languages["offset"] = priors, weights.offsets_by_number(vocabulary) - doubted
+        languages["prior_log_odds"], languages["offset"] = priors, summary.offsets_by_number(vocabulary) - doubted
     return Link(
         constants.curve.slope, labels, languages, recipe.preset != "default", is_adapted, weights.gain, weights.scale
     )

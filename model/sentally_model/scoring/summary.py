@@ -2,15 +2,16 @@
 
 It is a layer beside the label counts. It moves the log odds `z` of the positive labels against the negative ones to
 
-    gain · z + scale · stream score + offset[language] + logit(mix[language])
+    gain · (z - tilt[language]) + scale · stream score + offset[language] + logit(mix[language])
 
 and leaves a neutral label's probability as it is.
 """
 
+import math
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import zstandard
@@ -31,6 +32,10 @@ def language_key(code: str | None) -> str:
     return code or UNDETERMINED
 
 
+def by_number(by_language: Mapping[str, float], vocabulary: Vocabulary) -> Array:
+    return np.array([by_language.get(language_key(code), 0.0) for code in vocabulary.languages])
+
+
 @dataclass(frozen=True, eq=False)
 class StreamWeights:
     """Naive Bayes log-count ratios from reviews that the model labelled itself, or that carried a rating."""
@@ -45,9 +50,6 @@ class StreamWeights:
     """The model's own lean passes for a class mix of about these log odds, so a smaller imbalance counts for little."""
     reviews: int = 0
     """The size of the sample."""
-
-    def offsets_by_number(self, vocabulary: Vocabulary) -> Array:
-        return np.array([self.offsets.get(language_key(code), 0.0) for code in vocabulary.languages])
 
     def to_json(self) -> dict[str, Any]:
         numbers = {
@@ -75,15 +77,30 @@ class StreamWeights:
             raise BadConstants(f"these are not a model's self-trained weights: {error!r}") from error
 
 
+class StreamMix(NamedTuple):
+    """The small half of a summary: the fields of `StreamSummary` that follow its weights."""
+
+    mix: dict[str, float]
+    tilts: dict[str, float]
+
+
 @dataclass(frozen=True)
 class StreamSummary:
     weights: StreamWeights = field(default_factory=StreamWeights)
     mix: Mapping[str, float] = field(default_factory=dict)
     """The positive share of the reviews that are positive or negative, by language. It is empty until it is known."""
+    tilts: Mapping[str, float] = field(default_factory=dict)
+    """What one-sided labels in a language add to the log odds of every review in it."""
 
     def __post_init__(self) -> None:
+        if not all(isinstance(tilt, float) and math.isfinite(tilt) for tilt in self.tilts.values()):
+            raise BadConstants("every language's tilt must be a number")
         if not all(isinstance(share, float) and 0 < share < 1 for share in self.mix.values()):
             raise BadConstants("every share of a class mix must lie between 0 and 1")
+
+    def offsets_by_number(self, vocabulary: Vocabulary) -> Array:
+        """Returns all that is added for each language number, but for its mix."""
+        return by_number(self.weights.offsets, vocabulary) - self.weights.gain * by_number(self.tilts, vocabulary)
 
     def positive_share(self, language: str | None) -> float | None:
         return self.mix.get(language_key(language), self.mix.get(ALL_LANGUAGES))

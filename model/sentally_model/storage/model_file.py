@@ -39,6 +39,7 @@ def to_sections(classifier: Classifier, history: History) -> Iterator[bytes | Ar
             "rules": vocabulary.rules._asdict(),
         },
         "stream_mix": dict(classifier.summary.mix),
+        "stream_tilts": dict(classifier.summary.tilts),
         "stream_weights": classifier.summary.weights.to_json(),
     }
     yield json.dumps(header).encode()
@@ -75,7 +76,8 @@ def from_sections(version: int, sections: Iterator[bytes]) -> tuple[Classifier, 
         format1.convert_scores(classifier, history, header["constants"])
     else:
         classifier.constants, history.is_fair_sample = Constants.from_json(header["constants"]), header["fair_sample"]
-        classifier.summary = StreamSummary(StreamWeights.from_json(header["stream_weights"]), header["stream_mix"])
+        weights = StreamWeights.from_json(header["stream_weights"])
+        classifier.summary = StreamSummary(weights, header["stream_mix"], header["stream_tilts"])
     return classifier, history
 
 

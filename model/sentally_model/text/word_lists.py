@@ -33,7 +33,12 @@ from sentally_model.text.vocabulary import (
 
 MAX_OWN_ENTRIES = 200_000
 
-_FLAGS_BY_KEY = {"common": 0, "function": FUNCTION_WORD, "conjunction": FUNCTION_WORD | CONJUNCTION}
+_FLAGS_BY_KEY = {
+    "common": 0,
+    "function": FUNCTION_WORD,
+    "conjunction": FUNCTION_WORD | CONJUNCTION,
+    "courtesy": STOP_WORD,
+}
 
 Spelling = tuple[int, ...]
 """The hashes of a word's or a compound's tokens."""

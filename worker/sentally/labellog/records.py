@@ -139,10 +139,11 @@ class StreamWeightsRecord(ReservedRecord):
 
 @dataclass(frozen=True)
 class StreamMixRecord(ReservedRecord):
-    """Holds the positive share of the stream, by language."""
+    """Holds the small half: by language, the positive share of the stream and the tilt that labels have caused."""
 
     recipe: str
     stream_mix: dict[str, float]
+    tilts: dict[str, float]
 
     key = b"stream_mix"
 

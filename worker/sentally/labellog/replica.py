@@ -17,7 +17,7 @@ from sentally.labellog.records import (
 )
 from sentally.labellog.served import ServedModel
 from sentally.labellog.store import Store
-from sentally_model import Constants, Model, Recipe
+from sentally_model import Constants, Model, Recipe, StreamSummary
 from sentally_model.scoring.summary import StreamWeights
 
 log = logging.getLogger(__name__)
@@ -102,8 +102,9 @@ class Replica:
             case StreamWeightsRecord(recipe, stored):
                 weights = StreamWeights.from_json(stored) if recipe == self.recipe else StreamWeights()
                 self.model.summary = replace(self.model.summary, weights=weights)
-            case StreamMixRecord(recipe, mix):
-                self.model.summary = replace(self.model.summary, mix=mix if recipe == self.recipe else {})
+            case StreamMixRecord(recipe, mix, tilts):
+                found = (mix, tilts) if recipe == self.recipe else ()
+                self.model.summary = StreamSummary(self.model.summary.weights, *found)
 
 
 def _review_of(decoded: _Decoded) -> str | None:

@@ -2,6 +2,7 @@ from kafka import TopicPartition
 
 from sentally.service.sampler.schedule import WeightsSchedule, has_moved
 from sentally.service.sampler.windows import newest, oldest
+from sentally_model.scoring.summary import StreamMix, StreamSummary
 
 SIZE = 350_000
 
@@ -30,9 +31,11 @@ def test_a_much_smaller_sample_leaves_the_published_weights_alone():
     assert fits_in_a_day(lambda now: now // 10, published=10_000)[0] == 50_000
 
 
-def test_a_mix_is_news_if_a_share_has_moved_or_a_language_is_new():
-    published = {"all": 0.85, "de": 0.7}
-    assert [has_moved(published, mix) for mix in ({"all": 0.855}, {"all": 0.87}, {"fr": 0.85})] == [False, True, True]
+def test_a_mix_is_news_if_a_share_or_tilt_has_moved_or_a_language_is_new():
+    published, tilts = StreamSummary(mix={"all": 0.85, "de": 0.7}, tilts={"de": 0.5}), {"de": 0.55}
+    mixes = {"all": 0.855}, {"all": 0.87}, {"fr": 0.85}
+    assert [has_moved(published, StreamMix(mix, tilts)) for mix in mixes] == [False, True, True]
+    assert has_moved(published, StreamMix({"all": 0.85}, {}))
 
 
 def test_a_window_takes_the_same_share_of_every_partition():

@@ -1,17 +1,20 @@
 """Decides when a new stream summary is worth its place in the label log."""
 
 import math
-from collections.abc import Mapping
 
-MIX_STEP = 0.01
+from sentally_model.scoring.summary import StreamMix, StreamSummary
+
+MIX_STEP, TILT_STEP = 0.01, 0.1
 NEWS_SHARE, FEW_LABELS = 0.2, 10
 QUIET_SECONDS = 600
 # Every replica that starts anew reads all the summaries that are not yet compacted: at this rate, 50 MB a day.
 BYTES_PER_SECOND, BURST_BYTES = 600, 4_000_000
 
 
-def has_moved(published: Mapping[str, float], mix: Mapping[str, float]) -> bool:
-    return any(abs(published.get(language, math.inf) - share) >= MIX_STEP for language, share in mix.items())
+def has_moved(published: StreamSummary, found: StreamMix) -> bool:
+    shares = (abs(published.mix.get(language, math.inf) - share) for language, share in found.mix.items())
+    tilts = (abs(published.tilts.get(it, 0) - found.tilts.get(it, 0)) for it in {*published.tilts, *found.tilts})
+    return max(shares) >= MIX_STEP or max(tilts, default=0) >= TILT_STEP
 
 
 class WeightsSchedule:

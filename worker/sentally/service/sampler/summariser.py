@@ -47,11 +47,11 @@ class Summariser:
                 log.info("adapting to %d reviews", len(self))
                 yield record
         with self._served.reading() as (model, version):
-            published_mix = model.summary.mix
+            summary = model.summary
         if version != self._mix_version:
             self._mix_version = version
-            if (mix := self._adapter.estimate_mix()) and has_moved(published_mix, mix):
-                yield StreamMixRecord(self._recipe, mix)
+            if (mix := self._adapter.estimate_mix()) and has_moved(summary, mix):
+                yield StreamMixRecord(self._recipe, *mix)
 
     @contextmanager
     def _classifier(self) -> Iterator[Classifier]:
