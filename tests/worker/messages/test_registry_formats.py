@@ -95,6 +95,14 @@ def test_avro_logical_types_become_what_json_would_hold(registry):
     }
 
 
+def test_an_avro_time_beyond_the_calendar_stays_a_number(registry):
+    at, day = {"type": "long", "logicalType": "timestamp-millis"}, {"type": "int", "logicalType": "date"}
+    write = avro(registry, record("Review", id="string", text="string", at=at, expires=["null", at], born=day))
+    value = write(GOOD | {"at": NOON, "expires": 2**63 - 1, "born": -719_528})
+    reviews = read_as("avro", registry, value, pass_through="at,expires,born")
+    assert passed(reviews) == {"at": ["2023-01-05T12:00:00+00:00"], "expires": [2**63 - 1], "born": [-719_528]}
+
+
 def test_avro_feedback_labels_and_retracts_and_our_commands_stay_json(registry):
     at = {"type": "long", "logicalType": "timestamp-millis"}
     write = avro(registry, record("Feedback", id="long", label=["null", "string", "double"], labeled_at=at))
@@ -231,6 +239,12 @@ def protos(tmp_path_factory):
         }
     """
     return compile_protos(tmp_path_factory.mktemp("protos"), unit_common=common, unit_events=events)[1]
+
+
+def test_a_protobuf_time_beyond_the_calendar_is_missing(registry, protos):
+    value = protobuf(registry, protos.Review(id=1, text="It broke.", at={"seconds": int(NOON.timestamp() * 1000)}))
+    reviews = read_as("protobuf", registry, value, pass_through="at")
+    assert (reviews.ids, passed(reviews)) == ([1], {"at": [None]})
 
 
 def test_protobuf_with_imports_and_message_indexes(registry, protos):

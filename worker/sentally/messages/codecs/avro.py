@@ -1,11 +1,13 @@
 """Decodes Avro."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from io import BytesIO
 from typing import Any
 
 from fastavro import parse_schema, schemaless_reader
+from fastavro.read import LOGICAL_READERS
 
 from sentally.messages.codecs.base import Message
 from sentally.messages.codecs.registry import Registry, Schema
@@ -14,6 +16,19 @@ from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.decode import REGISTRY_PREFIX_BYTES
 
 _NAMED_TYPES = ("record", "enum", "fixed")
+_TIME_TYPES = [name for name in LOGICAL_READERS if "time" in name or "date" in name]
+_OR_NUMBER = "-or-number"
+
+
+def _time_or_number(read: Callable[..., Any], number: int, *schemas: Any) -> Any:
+    """Keeps a time that Python cannot hold, such as the year 0 or the largest long for "never", as its number."""
+    try:
+        return read(number, *schemas)
+    except (OverflowError, ValueError):
+        return number
+
+
+LOGICAL_READERS.update({it + _OR_NUMBER: partial(_time_or_number, LOGICAL_READERS[it]) for it in _TIME_TYPES})
 
 
 class AvroCodec(RegistryCodec):
@@ -53,6 +68,8 @@ class AvroCodec(RegistryCodec):
         """Takes each object of a schema. A UUID stays the string that it was, in its own case."""
         if part.get("logicalType") == "uuid" and part.get("type") == "string":
             del part["logicalType"]
+        if "logicalType" in part and f"{part.get('type')}-{part['logicalType']}" in _TIME_TYPES:
+            part["logicalType"] += _OR_NUMBER
         if "aliases" in part and part.get("type") not in _NAMED_TYPES and part.get("name") not in self._keys:
             part["name"] = next((alias for alias in part["aliases"] if alias in self._keys), part.get("name"))
         return part

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto, FileDescriptorProto
 from google.protobuf.descriptor_pool import DescriptorPool
-from google.protobuf.json_format import MessageToDict
+from google.protobuf.json_format import MessageToDict, SerializeToJsonError
 from google.protobuf.message_factory import GetMessageClass
 
 from sentally.messages.codecs.base import Message
@@ -119,6 +119,14 @@ def _fields(messages: Any) -> Iterator[Any]:
         yield from _fields(message.nested_type)
 
 
+def _json_form(message: Any) -> Any:
+    """Returns None for what has no JSON, such as a time beyond the year 9999 or a NaN, so that the rest is read."""
+    try:
+        return MessageToDict(message)
+    except (ValueError, SerializeToJsonError):
+        return None
+
+
 class _Converters:
     """Builds a function for each message type. The library's `MessageToDict` is slower, and makes int64 a string."""
 
@@ -129,7 +137,7 @@ class _Converters:
         if descriptor.file.name == _WRAPPERS:
             return lambda message: message.value
         if descriptor.file.name in _WITH_A_JSON_FORM:
-            return lambda message: MessageToDict(message)
+            return _json_form
         if known := self._of_message.get(descriptor.full_name):
             return known
         fields: dict[Any, tuple[str, Converter | None]] = {}
