@@ -119,3 +119,22 @@ def test_the_chance_is_never_below_that_of_fishers_exact_test():
         exact = ways / math.comb(200, having)
         bound = math.exp(FisherTest(200).log_p(*np.array([count, having, recent, 200])))
         assert exact * 0.999999 <= bound <= (1.2 * exact if exact < 0.001 else 1)
+
+
+def test_a_fault_of_every_product_does_not_hide_that_of_one():
+    lost = ["The courier lost my parcel, tracking never updated and support ignored my emails."]
+    outage = steady(4000, blame=lost, negative=1, seed=5, days=5, products=50)
+    rising = insights(steady(20_000, products=50) + planted() + outage).rising
+    assert [(rise.kind, rise.group, rise.count) for rise in rising] == [("phrase", None, 4000), ("phrase", "p7", 30)]
+
+
+def test_phrases_of_the_same_reviews_are_one_complaint_though_those_reviews_have_others_too():
+    late, dented, emails = "The parcel arrived late.", "The box was damaged.", "They never answered my emails."
+    texts = [late] * 30 + [dented] * 30 + [f"{late} {emails}", f"{dented} {emails}", emails] * 10
+    found = insights(planted(texts, count=len(texts)))
+    assert [each.count for each in found.complaints] == [40, 40, 30]
+
+
+def test_reviews_without_times_cannot_be_chosen_by_time():
+    with pytest.raises(NoInsights, match="has a time"):
+        insights([row | {"created_at": NO_TIME} for row in steady(10)], since=END)

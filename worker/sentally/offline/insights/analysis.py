@@ -66,6 +66,8 @@ def analyse(
         for name in question.needed_fields:
             if len(store) and not store.groupings[name].names:
                 raise NoInsights(f"None of the {len(store):,} reviews has a value for {name!r:.100}.")
+        if question.since and len(store) and not store.times.any():
+            raise NoInsights(f"None of the {len(store):,} reviews has a time, so none is known to be that recent.")
         rows, scores = np.flatnonzero(~store.is_repeat), Scores(store, model, question.aspects)
         if question.adapt and model.recipe.adapt:
             adapt_to(model, store, rows)

@@ -15,7 +15,7 @@ from sentally_model.explain.complaints import has_several_words
 _MIN_REVIEWS = 2
 _MIN_SHARE_IN_COMPLAINTS = 0.6
 _PHRASES, _SINGLE_WORDS = 800, 50  # how many of the commonest get a closer look
-_SAME_SHARE = 0.5
+_SAME_SHARE, _SAMPLE = 0.5, 120
 _MAX_USES_OF_A_WORD = 3
 _ANY_ASPECT = Aspects(list(BUILT_IN))
 
@@ -85,11 +85,13 @@ def _rank(complaint: Common) -> tuple[bool, float, int]:
 
 
 def _distinct(ranked: list[Common], reviews: int) -> list[Common]:
-    """Drops each phrase that mostly stands in the reviews of one before it."""
-    kept, owners = list[Common](), np.full(reviews, -1, np.int32)
-    for each in ranked:
-        own = owners[each.reviews]
-        if np.bincount(own[own >= 0], minlength=1).max() <= _SAME_SHARE * len(own):
-            owners[each.reviews[own < 0]] = len(kept)
+    """Drops each phrase that mostly stands in the reviews of one before it, to judge by a sample of its own."""
+    samples = np.array([each.reviews[np.arange(_SAMPLE) * len(each.reviews) // _SAMPLE] for each in ranked])
+    kept, is_dropped = [], np.zeros(len(ranked), np.bool_)
+    for at, each in enumerate(ranked):
+        if not is_dropped[at]:
+            has_it = np.zeros(reviews, np.bool_)
+            has_it[each.reviews] = True
+            is_dropped[at:] |= has_it[samples[at:]].mean(axis=1) > _SAME_SHARE
             kept.append(each)
     return kept

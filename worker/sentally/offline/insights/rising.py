@@ -11,14 +11,14 @@ from sentally.offline.insights.phrase_index import Postings
 from sentally.offline.insights.results import Example, Kind, Rise
 from sentally.offline.insights.reviews import Grouping
 from sentally.offline.insights.scoring import Scores
-from sentally.offline.insights.search import Finding, RiseSearch
+from sentally.offline.insights.search import MAX_RISES, Finding, RiseSearch
 from sentally.offline.insights.wording import Quoter
 from sentally_model.compiled import Array
 
-MAX_RISES = 10
 NEGATIVE_REVIEWS = "negative reviews"
 
 _SAME_SHARE = 0.75
+_MAX_WORDINGS = 100  # copies of one long text share thousands of phrases
 
 
 class Rises:
@@ -43,22 +43,17 @@ class Rises:
 
     def _by_phrase(self, finding: Finding, reviews_of: Mapping[int, Array], quoter: Quoter) -> Rise:
         """Of the rising phrases that nearly the same reviews have, shows the one that says most."""
-        recent, choices = self._recent(finding.reviews), []
+        recent = self._recent(finding.reviews)
         is_own = np.zeros(len(self._split.is_recent), np.bool_)
         is_own[recent] = True
-        for key in self.keys:
-            shared = reviews_of[key][is_own[reviews_of[key]]]
-            if len(shared) >= _SAME_SHARE * len(recent):
-                wording = quoter.wording(key, shared)
-                rank = (
-                    wording.place.blames,
-                    wording.place.has_topic,
-                    len(wording.place.words),
-                    len(shared),
-                    -len(reviews_of[key]),
-                )
-                choices.append((rank, key, wording))
-        _, key, wording = max(choices)
+        shared_by_key = ((key, reviews_of[key][is_own[reviews_of[key]]]) for key in self.keys)
+        alike = ((key, shared) for key, shared in shared_by_key if len(shared) >= _SAME_SHARE * len(recent))
+        choices = []
+        for key, shared in islice(alike, _MAX_WORDINGS):
+            wording = quoter.wording(key, shared)
+            rank = wording.place.blames, wording.place.has_topic, len(wording.place.words), len(shared)
+            choices.append((rank, -len(reviews_of[key]), key, wording))
+        *_, key, wording = max(choices)
         reviews = reviews_of[key][self._in_group(finding)[reviews_of[key]]]
         return self._rise(wording.text, "phrase", finding._replace(reviews=reviews), wording.examples)
 

@@ -4,8 +4,8 @@ Every phrase is tested in every group, so Bonferroni's correction applies. Follo
 tests with too few reviews ever to be significant.
 """
 
-import heapq
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -22,8 +22,9 @@ FALSE_ALARM_CHANCE = 0.001
 """That of any finding at all in a stream without change, for each `RiseSearch`."""
 MIN_RATIO = 1.25
 """A smaller rise is not reported, however sure it is."""
+MAX_RISES = 10
 
-_MAX_CANDIDATES = 500
+_MAX_CANDIDATES = 5000
 _NO_RISE = math.log(0.01)
 
 
@@ -93,11 +94,15 @@ class RiseSearch:
         self._tests, self._strongest = 0, list[Candidate]()
 
     def test(self, postings: Postings) -> None:
+        """Keeps few candidates of each complaint, so that one that rises in every group leaves room for the others."""
         is_repeated = np.bincount(postings.phrases)[postings.phrases] > 1
         phrases, reviews = postings.phrases[is_repeated], postings.reviews[is_repeated]
+        by_key = defaultdict[int, list[Candidate]](list)
         for cells in self._all_cells:
-            found = self._test_in(cells, postings.keys, phrases, reviews)
-            self._strongest = heapq.nsmallest(_MAX_CANDIDATES, [*self._strongest, *found])
+            for candidate in self._test_in(cells, postings.keys, phrases, reviews):
+                by_key[candidate.key].append(candidate)
+        found = (candidate for own in by_key.values() for candidate in sorted(own)[:MAX_RISES])
+        self._strongest = sorted([*self._strongest, *found])[:_MAX_CANDIDATES]
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -109,16 +114,18 @@ class RiseSearch:
 
         So the many phrases of one complaint make one finding. It marks the reviews of each in `is_explained`.
         """
+        explained = np.flatnonzero(is_explained)
         for candidate in self.candidates:
             reviews, cells = reviews_of[candidate.key], candidate.cells
             unexplained = reviews[~is_explained[reviews]]
             counts = cells.counts(candidate.cell, unexplained)
-            in_cell = int(np.count_nonzero(is_explained & (cells.of_review == candidate.cell)))
+            in_cell = cells.counts(candidate.cell, explained).having
             counts = counts._replace(recent=counts.recent - in_cell, reviews=counts.reviews - in_cell)
             if (log_p := self._log_p(counts)) <= self._threshold and _is_large(*counts):
                 grouping, group = self._group_of(candidate, unexplained)
                 own = reviews[grouping.codes[reviews] == group] if grouping else reviews
                 is_explained[own] = self._split.is_recent[own]
+                explained = np.flatnonzero(is_explained)
                 yield Finding(log_p + math.log(self._tests), candidate.key, grouping, group, own)
 
     @property
