@@ -63,13 +63,17 @@ class SentimentClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:  # noqa: N803
         """The first call fixes the classes, so it needs `classes` unless `y` has them all."""
         texts, y = batch(X, may_be_missing=True), column_or_1d(y, warn=True)
+        if y.dtype == object and len({isinstance(label, str) for label in y}) > 1:
+            raise BadExamples("some labels are missing, or only some are strings")
         check_classification_targets(y)
         if len(texts) != len(y):
             raise BadExamples(f"there are {len(texts)} texts and {len(y)} labels")
         is_first = not hasattr(self, "model_")
         known = unique_labels(y if classes is None else classes) if is_first else self.classes_
         if len(unknown := np.setdiff1d(y, known)):
-            raise BadExamples(f"{unknown[0]!r} is not among the classes: name them all in the first call's `classes`")
+            raise BadExamples(
+                f"{unknown.tolist()[0]!r} is not among the classes: name all in the first call's `classes`"
+            )
         indexes = known.searchsorted(y)
         if is_first:
             self.model_, self.classes_ = Model(self._recipe(known, texts, indexes)), known

@@ -90,3 +90,8 @@ def test_classifier_works_in_pipelines_and_searches(frame):
 )
 def test_classifier_passes_the_checks_that_need_no_numbers_as_input(check):
     assert getattr(estimator_checks, check)("SentimentClassifier", SentimentClassifier()) is None
+
+
+def test_the_classifier_says_when_labels_are_missing():
+    with pytest.raises(BadExamples, match="labels are missing"):
+        SentimentClassifier().fit(["good", "bad", "so-so"], pd.Series(["positive", "negative", None]))
