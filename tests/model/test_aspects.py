@@ -182,3 +182,24 @@ def test_a_built_in_set_works_in_every_language_and_takes_more_words(model):
 def test_bad_aspects_are_refused(settings):
     with pytest.raises(BadRecipe, match="aspect"):
         Aspects(**settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "battery", "screen"),
+    [
+        ("电池很耐用 屏幕太差", "电池很耐用", "屏幕太差"),
+        ("电池很耐用\u3000屏幕太差", "电池很耐用\u3000", "屏幕太差"),
+        ("电池 很 耐用，屏幕 太 差", "电池 很 耐用", "屏幕 太 差"),
+        ("Love the battery 😍😍 hate the screen", "Love the battery 😍😍", "hate the screen"),
+        ("battery👍screen👎", "battery👍", "screen👎"),
+    ],
+)
+def test_an_emoji_or_a_space_in_chinese_stands_for_a_comma(model, text, battery, screen):
+    assert labels(model, text) == {"battery": "positive", "screen": "negative"}
+    assert quotes(model, text) == {"battery": [battery], "screen": [screen]}
+
+
+def test_a_price_that_is_high_is_a_complaint(model):
+    texts = ["The price is high.", "Prices are a bit high", "Der Preis ist hoch.", "El precio es alto."]
+    texts += ["Le prix est élevé.", "O preço é alto.", "De prijs is hoog."]
+    assert [labels(model, text, Aspects(["shop"])) for text in texts] == [{"price": "negative"}] * len(texts)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sentally_model.aspects.definitions import Aspects
 from sentally_model.compiled import Array, i64, kernel, rarely, step, u64
-from sentally_model.text.characters import PUNCTUATION_END
+from sentally_model.text.characters import CHARACTERS, PUNCTUATION_END
 from sentally_model.text.features import Block, Features
 from sentally_model.text.languages import ENGLISH, language_files
 from sentally_model.text.negation import Role, ends_clause
@@ -38,6 +38,8 @@ CLAUSE = np.dtype(
 
 _CONTRAST, _HEDGE, _SENTENCE_END = int(Role.CONTRAST), int(Role.HEDGE), int(Role.SENTENCE_END)
 _IDEOGRAPHS, _IDEOGRAPH_BYTES = 0xE3, 3  # the first byte from which UTF-8 has kana and Han, and their size
+_HANGUL = 0xEA  # the same for Korean, which has spaces between its words
+_RUN_BEFORE_PAUSE = 3
 
 
 class Clauses(NamedTuple):
@@ -110,11 +112,15 @@ def _split(
         first, end, after = tokens.bounds[text] + 1, tokens.bounds[text + 1], AFTER_SENTENCE
         for at in range(first, end + 1):
             entry = entries[buffer.numbers[at]]
-            if at < end and not _is_break(data, tokens, at, entry):
+            is_break = at == end or _is_break(data, tokens, at, entry)
+            if not is_break and not _follows_pause(data, buffer, entries, tokens.starts[first], at):
                 continue
             if at > first:
                 _add_clause(buffer, first, at, mentions, rows[clause], found, clause)
                 rows[clause]["after"], clause, after = after, clause + 1, 0
+            if not is_break:
+                first = at
+                continue
             is_concession = (entry["role"] == _HEDGE) & (after & AFTER_SENTENCE == 0)  # "…, although …"
             after |= AFTER_CONTRAST * ((entry["role"] == _CONTRAST) | is_concession)
             first, after = at + 1, after | AFTER_SENTENCE * (entry["role"] == _SENTENCE_END)
@@ -130,6 +136,27 @@ def _is_break(data: Array, tokens: Tokens, at: int, entry: Any) -> bool:
         if not is_spaced and tokens.ends[at] < len(data) and ord("0") <= data[tokens.ends[at]] <= ord("9"):
             return False  # as in "4.5" and "1,000"
     return ends_clause(entry["role"]) | (entry["flags"] & CONJUNCTION != 0)  # type: ignore[no-any-return]
+
+
+@step
+def _follows_pause(data: Array, buffer: TokenBuffer, entries: Array, clause_start: int, at: int) -> bool:
+    """Returns whether a word follows what stands for a comma: a rated emoji, or a space in Chinese or Japanese.
+
+    A space after a shorter run of characters more likely comes from a tool that has split the text into words.
+    """
+    hashes, start = buffer.tokens.hashes, buffer.tokens.starts[at]
+    if rarely(PUNCTUATION_END <= hashes[at - 1] < CHARACTERS):
+        return bool(entries[buffer.numbers[at - 1]]["valence"] != 0 and hashes[at] >= CHARACTERS)
+    if start == clause_start or not _IDEOGRAPHS <= data[start] < _HANGUL:
+        return False
+    is_wide = start >= 3 and data[start - 3] == _IDEOGRAPHS and data[start - 2] == data[start - 1] == 0x80  # U+3000
+    if not is_wide and data[start - 1] != ord(" "):
+        return False
+    for count in range(1, _RUN_BEFORE_PAUSE + 1):
+        character = start - (_IDEOGRAPH_BYTES if is_wide else 1) - count * _IDEOGRAPH_BYTES
+        if character < clause_start or not _IDEOGRAPHS <= data[character] < _HANGUL:
+            return False
+    return True
 
 
 @step
