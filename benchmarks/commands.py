@@ -1,5 +1,6 @@
 """Times `train`, `evaluate` and `predict --input` on IMDB as whole processes, beside a peer's script."""
 
+import compileall
 import subprocess
 import sys
 import time
@@ -11,7 +12,10 @@ import orjson
 from benchmarks.rows import Bench, Measure, Row
 from isal import igzip
 
-GOALS = {1: "1×", 10: "2×"}
+import sentally
+import sentally_model
+
+SIZES = {"small": 1, "large": 10}  # as multiples of the corpus
 MIN_ACCURACY = 0.85
 
 
@@ -34,6 +38,8 @@ def corpus_file(bench: Bench, name: str, times: int) -> Path:
 
 
 def measure(command: str, times: int, bench: Bench) -> Iterator[Row]:
+    for package in sentally, sentally_model:  # as installing does, where a clone may have no bytecode
+        compileall.compile_dir(package.__path__[0], quiet=1)
     file = corpus_file(bench, "imdb-train" if command == "train" else "imdb-test", times)
     models = {tool: bench.folder / f"commands-{tool}.model" for tool in ("sentally", "peer")}
     if command == "train":
@@ -43,7 +49,7 @@ def measure(command: str, times: int, bench: Bench) -> Iterator[Row]:
         _run(tool, "evaluate", corpus_file(bench, "imdb-test", 1), model)
     seconds = bench.medians({tool: partial(_run, tool, command, file, model) for tool, model in models.items()})
     path = f"`sentally {command}`, whole process, {25_000 * times:,} long reviews"
-    yield Row(path, seconds["sentally"], "s", GOALS[times], ("a script on Vowpal Wabbit", seconds["peer"]))
+    yield Row(path, seconds["sentally"], "s", ("a script on Vowpal Wabbit", seconds["peer"]))
 
 
 def _run(tool: str, command: str, file: Path, model: Path) -> float:
@@ -57,13 +63,13 @@ def _run(tool: str, command: str, file: Path, model: Path) -> float:
         raise RuntimeError(f"{tool} {command} failed: {done.stderr.decode()}")
     if command == "evaluate" and orjson.loads(done.stdout)["accuracy"] < MIN_ACCURACY:
         raise RuntimeError(f"{tool}'s model is too poor for its time to count")
-    if command == "predict" and done.stdout.count(b"\n") not in (25_000 * times for times in GOALS):
+    if command == "predict" and done.stdout.count(b"\n") not in (25_000 * times for times in SIZES.values()):
         raise RuntimeError(f"{tool} left reviews out")
     return seconds
 
 
 ROWS: dict[str, Measure] = {
     f"commands-{size}-{command}": partial(measure, command, times)
-    for size, times in (("small", 1), ("large", 10))
+    for size, times in SIZES.items()
     for command in ("train", "evaluate", "predict")
 }

@@ -70,9 +70,9 @@ def rates(bench: Bench) -> Iterator[Row]:
             shutil.rmtree(worker.state_dir)
             rounds.append((learning - empty, _seconds_until_ready(worker) - empty, warm))
     learning, rebuilding, warm = map(statistics.median, zip(*rounds, strict=True))
-    yield Row("Learner, long labels from Kafka into the model", LABELS / learning, "/s", "5,000/s")
-    yield Row("Rebuild from the label log, long labels", LABELS / rebuilding, "/s", "20,000/s")
-    yield Row(f"Warm start until ready, {LABELS:,} labels", warm, "s", "3 s")
+    yield Row("Learner, long labels from Kafka into the model", LABELS / learning, "/s")
+    yield Row("Rebuild from the label log, long labels", LABELS / rebuilding, "/s")
+    yield Row(f"Warm start until ready, {LABELS:,} labels", warm, "s")
 
 
 def delays(bench: Bench) -> Iterator[Row]:
@@ -94,7 +94,6 @@ def delays(bench: Bench) -> Iterator[Row]:
                 f"Feedback {path} to predictions of both replicas, 99th percentile",
                 statistics.median(turns),
                 "ms",
-                "250 ms",
             )
 
 
@@ -151,8 +150,8 @@ def cold_index(bench: Bench) -> Iterator[Row]:
             rounds.append((time.monotonic() - began, behind))
         assert system.learned()["labels"]["positive"] == 1
     indexing, behind = map(statistics.median, zip(*rounds, strict=True))
-    yield Row("First label by id, with two million short reviews to index", indexing, "s", "2×", ("scoring", scoring))
-    yield Row("A label with its text, sent right behind that one", behind, "s", "2 s")
+    yield Row("First label by id, with two million short reviews to index", indexing, "s", ("scoring", scoring))
+    yield Row("A label with its text, sent right behind that one", behind, "s")
 
 
 def large_labels(bench: Bench) -> Iterator[Row]:
@@ -165,7 +164,7 @@ def large_labels(bench: Bench) -> Iterator[Row]:
             system.feedback(*({"id": number, "label": "positive"} for number in range(count)))
             assert system.learned(900)["labels"]["positive"] == count
             peak = peak_megabytes(worker.process.pid)
-        yield Row(f"Peak memory, labels by id for {count:,} reviews of {size // 1000} kB", peak, "MB", "600 MB")
+        yield Row(f"Peak memory, labels by id for {count:,} reviews of {size // 1000} kB", peak, "MB")
 
 
 def million_labels(bench: Bench) -> Iterator[Row]:
@@ -179,8 +178,8 @@ def million_labels(bench: Bench) -> Iterator[Row]:
         peak = peak_megabytes(worker.process.pid)
         worker.stop()
         warm = _seconds_until_ready(worker)
-    yield Row("Peak memory of the learner's replica, a million long labels", peak, "MB", "600 MB")
-    yield Row("Warm start until ready, a million labels", warm, "s", "3 s")
+    yield Row("Peak memory of the learner's replica, a million long labels", peak, "MB")
+    yield Row("Warm start until ready, a million labels", warm, "s")
 
 
 ROWS: dict[str, Measure] = {

@@ -77,7 +77,7 @@ def _compare(bench: Bench, path: str, jobs: dict[str, Callable[[], object]], rev
 
     rates = bench.medians({name: partial(rate, job) for name, job in jobs.items()})
     ours = rates.pop(US)
-    return Row(path, ours, "/s", "", max(rates.items(), key=lambda peer: peer[1]))
+    return Row(path, ours, "/s", max(rates.items(), key=lambda peer: peer[1]))
 
 
 def _one_by_one(predict: Callable[[list[str]], object], texts: list[str]) -> None:

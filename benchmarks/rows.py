@@ -32,7 +32,6 @@ class Row:
     path: str
     figure: float
     unit: str  # a unit that ends in "/s" is a rate, and in any other, less is better
-    goal: str
     other: tuple[str, float] | None = None
 
     def __str__(self) -> str:
@@ -41,10 +40,10 @@ class Row:
             name, figure = self.other
             better = self.figure / figure if self.unit.endswith("/s") else figure / self.figure
             compared, ratio = f"{name}: {_shown(figure, self.unit)}", f"{better:.2f}×"
-        return f"| {self.path} | {_shown(self.figure, self.unit)} | {compared} | {ratio} | {self.goal} |"
+        return f"| {self.path} | {_shown(self.figure, self.unit)} | {compared} | {ratio} |"
 
 
-HEADER = "| Path | Sentally | Compared with | Speed ratio | Goal |\n|---|--:|--:|--:|--:|"
+HEADER = "| Path | Sentally | Compared with | Speed ratio |\n|---|--:|--:|--:|"
 
 Measure = Callable[[Bench], Iterator[Row]]
 """Each module of the benchmark has `ROWS: dict[str, Measure]`, by the names that select them."""

@@ -66,12 +66,12 @@ def predictions(bench: Bench) -> Iterator[Row]:
         with _server(system) as server:
             for name, corpus in (("short", CORPUS), ("long", "imdb-test")):
                 texts = [row["text"] for row in bench.corpus(corpus)]
-                for size, goal in ((1, "1×"), (100, "3×")):
+                for size in (1, 100):
                     bodies = [orjson.dumps({"texts": texts[at : at + size]}) for at in range(0, 2000, size)]
                     servers = {"ours": (server.process, server.port), "peer": peer}
                     rates = bench.medians({who: partial(_rate, *place, bodies) for who, place in servers.items()})
                     path = f"`/v1/predict`, {size} {name}, by CPU time"
-                    yield Row(path, rates["ours"], "requests/s", goal, ("FastAPI + fastText", rates["peer"]))
+                    yield Row(path, rates["ours"], "requests/s", ("FastAPI + fastText", rates["peer"]))
 
 
 def pages(bench: Bench) -> Iterator[Row]:
@@ -93,10 +93,10 @@ def pages(bench: Bench) -> Iterator[Row]:
         began = clock.now()
         with _server(system) as server:
             eventually(partial(_has_read_all, server), PATIENCE_SECONDS)
-            yield Row("A new server has all the reviews", (clock.now() - began) / 1000, "s", "")
+            yield Row("A new server has all the reviews", (clock.now() - began) / 1000, "s")
             yield from _time_pages(server)
-            yield Row("Peak memory", peak_megabytes(server.process.pid), "MB", "")
-            yield Row("State folder", sum(it.stat().st_size for it in server.state_dir.rglob("*")) / 1e6, "MB", "")
+            yield Row("Peak memory", peak_megabytes(server.process.pid), "MB")
+            yield Row("State folder", sum(it.stat().st_size for it in server.state_dir.rglob("*")) / 1e6, "MB")
 
 
 def _time_pages(server: Server) -> Iterator[Row]:
@@ -126,7 +126,7 @@ def _time_pages(server: Server) -> Iterator[Row]:
         yield _timed(f"{name}, while its figures are computed", partial(server.ok, path))
         yield _timed("Find: the newest, meanwhile", partial(find, ""))
         eventually(lambda path=path, key=key: time.sleep(0.5) or server.ok(path)[key], PATIENCE_SECONDS)
-        yield Row(f"{name}: the first figures are ready", (clock.now() - began) / 1000, "s", "")
+        yield Row(f"{name}: the first figures are ready", (clock.now() - began) / 1000, "s")
         yield _timed(name, partial(server.ok, path))
 
 
@@ -137,7 +137,7 @@ def _timed(name: str, request: Callable[[], object]) -> Row:
         began = time.perf_counter()
         request()
         times.append(1000 * (time.perf_counter() - began))
-    return Row(name, statistics.quantiles(times, n=10, method="inclusive")[-1], "ms", "200 ms")
+    return Row(name, statistics.quantiles(times, n=10, method="inclusive")[-1], "ms")
 
 
 def _rate(server: ManagedProcess, port: int, bodies: list[bytes]) -> float:

@@ -1,4 +1,4 @@
-"""Runs the peers from Kafka to Kafka: confluent-kafka around fastText or Vowpal Wabbit, or around nothing.
+"""Runs the peers from Kafka to Kafka: confluent-kafka or Quix Streams around fastText or Vowpal Wabbit, or a copy loop.
 
 python stream_peers.py TOOL MODEL BOOTSTRAP REVIEWS PREDICTIONS [SCHEMA_REGISTRY]
 
@@ -19,6 +19,7 @@ import orjson
 from confluent_kafka import Consumer, Producer
 
 FASTTEXT, VOWPAL_WABBIT, COPY = "fastText", "Vowpal Wabbit", "copy"
+QUIX = "Quix-"  # before the name of a model
 COMMIT_SECONDS = 1
 
 Predict = Callable[[list[str]], Sequence[float]]
@@ -86,6 +87,26 @@ def _avro_deserializer(registry: str, topic: str) -> Callable[[bytes], Any]:
     return partial(deserializer, ctx=SerializationContext(topic, MessageField.VALUE))
 
 
+def _prediction(review: dict[str, Any], positive: float) -> dict[str, Any]:
+    return {
+        "id": review["id"],
+        "label": "positive" if positive > 0.5 else "negative",
+        "confidence": max(positive, 1 - positive),
+        "probabilities": {"negative": 1 - positive, "positive": positive},
+    }
+
+
+def score_in_quix(predict: Predict, bootstrap: str, reviews: str, predictions: str) -> None:
+    """Quix Streams hands a function one record at a time."""
+    from quixstreams import Application
+
+    options = {"auto_offset_reset": "earliest", "commit_interval": COMMIT_SECONDS, "auto_create_topics": False}
+    app = Application(bootstrap, consumer_group=predictions, use_changelog_topics=False, loglevel="WARNING", **options)
+    answers = app.dataframe(app.topic(reviews)).apply(lambda review: _prediction(review, predict([review["text"]])[0]))
+    answers.to_topic(app.topic(predictions))
+    app.run()
+
+
 def score(predict: Predict, bootstrap: str, reviews: str, predictions: str, registry: str | None = None) -> None:
     decode = _avro_deserializer(registry, reviews) if registry else orjson.loads
     consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=5)
@@ -94,13 +115,7 @@ def score(predict: Predict, bootstrap: str, reviews: str, predictions: str, regi
         if not (batch := [decode(message.value()) for message in consumer.consume(2000, 0.05)]):
             continue
         for review, positive in zip(batch, predict([review["text"] for review in batch]), strict=True):
-            prediction = {
-                "id": review["id"],
-                "label": "positive" if positive > 0.5 else "negative",
-                "confidence": max(positive, 1 - positive),
-                "probabilities": {"negative": 1 - positive, "positive": positive},
-            }
-            producer.produce(predictions, orjson.dumps(prediction), review["id"])
+            producer.produce(predictions, orjson.dumps(_prediction(review, positive)), review["id"])
         producer.poll(0)
         if time.monotonic() > committed_at + COMMIT_SECONDS:
             producer.flush()
@@ -109,14 +124,18 @@ def score(predict: Predict, bootstrap: str, reviews: str, predictions: str, regi
 
 
 def copy(bootstrap: str, reviews: str, predictions: str) -> None:
-    """Copies records unchanged, which is the least delay that a Python program can add."""
+    """Copies records unchanged, which is the least delay that a Python program can add, and the least work."""
     consumer, producer = _clients(bootstrap, reviews, predictions, linger_ms=0)
     while True:
-        if message := consumer.poll(1):
-            producer.produce(predictions, message.value())
+        if first := consumer.poll(1):
+            for message in (first, *consumer.consume(2000, 0)):
+                producer.produce(predictions, message.value(), message.key())
         producer.poll(0)
 
 
 if __name__ == "__main__":
     tool, model, *places = sys.argv[1:]
-    copy(*places) if tool == COPY else score(_load(tool, model), *places)
+    if tool == COPY:
+        copy(*places)
+    else:
+        (score_in_quix if tool.startswith(QUIX) else score)(_load(tool.removeprefix(QUIX), model), *places)

@@ -21,6 +21,8 @@ from sentally.kafka.clients import open_consumer
 from sentally.settings import Topics
 
 SENTALLY = "Sentally"
+# Quix Streams needs older libraries than the other peers use, so it gets an environment of its own.
+QUIX_PYTHON = ["uv", "run", "--no-project", "--isolated", "--with", "quixstreams,fasttext,vowpalwabbit", "python"]
 PARTITIONS = 4
 WARM_UP_MS = 200  # of each run's output, left out of its rate
 
@@ -69,9 +71,16 @@ class Rig:
             places = {"kafka": kafka, "topics": {"reviews": reviews, "predictions": predictions}}
             process = Worker(self.bench.folder / "streaming-worker", places).start(**sections).process
         else:
-            arguments = [tool, str(self._peer_model(tool)), self.bootstrap, reviews, predictions]
+            arguments = [
+                tool,
+                str(self._peer_model(tool.removeprefix(stream_peers.QUIX))),
+                self.bootstrap,
+                reviews,
+                predictions,
+            ]
             arguments += [sections["schema_registry"]["url"]] if "schema_registry" in sections else []
-            process = ManagedProcess([sys.executable, stream_peers.__file__, *arguments], self._log())
+            python = QUIX_PYTHON if tool.startswith(stream_peers.QUIX) else [sys.executable]
+            process = ManagedProcess([*python, stream_peers.__file__, *arguments], self._log())
         try:
             yield process
         finally:

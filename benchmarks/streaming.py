@@ -9,16 +9,19 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from itertools import cycle
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import orjson
 from benchmarks.rows import Bench, Measure, Row, peak_megabytes
 from benchmarks.stream_loads import Load, chinese, cyrillic, nested, titled
-from benchmarks.stream_peers import COPY, FASTTEXT, VOWPAL_WABBIT
+from benchmarks.stream_peers import COPY, FASTTEXT, QUIX, VOWPAL_WABBIT
 from benchmarks.stream_rig import PARTITIONS, SENTALLY, Rig, open_rig
 from confluent_kafka import Consumer, Producer, TopicPartition
 from tests.support.registry import avro, mock_registry, record
+from tests.support.worker import Deployment, eventually
 
 from sentally.settings import Topics
 
@@ -38,12 +41,34 @@ PEER_SECONDS = 4  # long enough for a steady rate
 LATENCY_RATE, LATENCY_SECONDS, LATENCY_WARM_UP_SECONDS = 1000, 8, 3
 
 
-def against_peers(path: str, load: Load, goal: str, bench: Bench) -> Iterator[Row]:
+def against_peers(path: str, load: Load, bench: Bench) -> Iterator[Row]:
+    names = {model: f"confluent-kafka + {model}" for model in (FASTTEXT, VOWPAL_WABBIT)}
+    in_quix = {QUIX + model: f"Quix Streams + {model}" for model in names}
     with open_rig(bench) as rig:
-        tools = (SENTALLY, FASTTEXT, VOWPAL_WABBIT)
+        tools = (SENTALLY, *names, *in_quix, COPY)
         rates = bench.medians({tool: partial(_rate, rig, rig.filled(load), tool) for tool in tools})
-    ours, fastest = rates.pop(SENTALLY), max(rates, key=rates.__getitem__)
-    yield Row(f"Kafka to Kafka, {path}", ours, "/s", goal, (f"confluent-kafka + {fastest}", rates[fastest]))
+    for peers in names, in_quix, {COPY: "a bare confluent-kafka copy loop"}:
+        fastest = max(peers, key=rates.__getitem__)
+        yield Row(f"Kafka to Kafka, {path}", rates[SENTALLY], "/s", (peers[fastest], rates[fastest]))
+
+
+def two_workers(bench: Bench) -> Iterator[Row]:
+    """Two workers join a group on an empty topic, which is then filled."""
+    with (
+        open_rig(bench) as rig,
+        TemporaryDirectory() as folder,
+        Deployment(rig.bootstrap, Path(folder), partitions=6) as fleet,
+    ):
+        workers = [fleet.worker().ready() for _ in range(2)]
+        eventually(
+            lambda: all(
+                len(worker.series("sentally_lag_records", topic=fleet.topics.reviews)) == 3 for worker in workers
+            )
+        )
+        replace(SHORT, topic=fleet.topics.reviews).send(bench, rig.bootstrap)
+        fleet.drained(fleet.settings.kafka.group, fleet.topics.reviews)
+        scored = [worker.metric("sentally_reviews_total", outcome="scored") for worker in workers]
+    yield Row("The busier of two workers' share of a million reviews", 100 * max(scored) / sum(scored), "%")
 
 
 def avro_against_peer(plain: Load, bench: Bench) -> Iterator[Row]:
@@ -54,7 +79,7 @@ def avro_against_peer(plain: Load, bench: Bench) -> Iterator[Row]:
         run = partial(_rate, rig, rig.filled(load), schema_registry={"url": registry.url})
         rates = bench.medians({tool: partial(run, tool) for tool in (SENTALLY, FASTTEXT)})
     peer = f"confluent-kafka's deserializer + {FASTTEXT}", rates[FASTTEXT]
-    yield Row(f"Kafka to Kafka, {plain.topic} reviews in Avro", rates[SENTALLY], "/s", "2×", peer)
+    yield Row(f"Kafka to Kafka, {plain.topic} reviews in Avro", rates[SENTALLY], "/s", peer)
 
 
 def against_plain(plain: Load, variants: dict[str, dict[str, Any]], bench: Bench) -> Iterator[Row]:
@@ -64,7 +89,7 @@ def against_plain(plain: Load, variants: dict[str, dict[str, Any]], bench: Bench
     with open_rig(bench) as rig:
         rates = bench.medians({name: partial(_rate, rig, rig.filled(it)) for name, it in {"": plain, **loads}.items()})
     for name in variants:
-        yield Row(f"{plain.topic.title()} reviews with {name}", rates[name], "/s", "0.7×", ("plain", rates[""]))
+        yield Row(f"{plain.topic.title()} reviews with {name}", rates[name], "/s", ("plain", rates[""]))
 
 
 def with_labels(load: Load, bench: Bench) -> Iterator[Row]:
@@ -72,14 +97,14 @@ def with_labels(load: Load, bench: Bench) -> Iterator[Row]:
         labels, run = bench.corpus("imdb-test"), partial(_rate, rig, rig.filled(load))
         rates = bench.medians({"plain": run, "labels": partial(run, labels=labels)})
     path = f"{load.topic.title()} reviews while 100 labels/s arrive"
-    yield Row(path, rates["labels"], "/s", "0.85×", ("plain", rates["plain"]))
+    yield Row(path, rates["labels"], "/s", ("plain", rates["plain"]))
 
 
 def exactly_once(bench: Bench) -> Iterator[Row]:
     with open_rig(bench) as rig:
         run = partial(_rate, rig, rig.filled(SHORT))
         rates = bench.medians({"plain": run, "once": partial(run, kafka={"delivery": "exactly-once"})})
-    yield Row("Short reviews, exactly once", rates["once"], "/s", "", ("at least once", rates["plain"]))
+    yield Row("Short reviews, exactly once", rates["once"], "/s", ("at least once", rates["plain"]))
 
 
 def at_scale(bench: Bench) -> Iterator[Row]:
@@ -87,15 +112,15 @@ def at_scale(bench: Bench) -> Iterator[Row]:
     with open_rig(bench) as rig:
         rates = bench.medians({it.topic: partial(_rate, rig, rig.filled(it), peaks=peaks) for it in (SHORT, HUGE)})
         _rate(rig, rig.filled(LONG), peaks=peaks)
-    yield Row("Ten million short reviews", rates["huge"], "/s", "1×", ("one million", rates["short"]))
-    yield Row("The worker's peak memory, over those and the long reviews", max(peaks), "MB", "400 MB")
+    yield Row("Ten million short reviews", rates["huge"], "/s", ("one million", rates["short"]))
+    yield Row("The worker's peak memory, over those and the long reviews", max(peaks), "MB")
 
 
 def latency(bench: Bench) -> Iterator[Row]:
     with open_rig(bench) as rig:
         delays = bench.medians({tool: partial(_p99_latency, rig, tool) for tool in (SENTALLY, COPY)})
     path = "Review to prediction at 1,000/s, 99th percentile"
-    yield Row(path, delays[SENTALLY], "ms", "0.5×", ("a bare confluent-kafka copy loop", delays[COPY]))
+    yield Row(path, delays[SENTALLY], "ms", ("a bare confluent-kafka copy loop", delays[COPY]))
 
 
 def _rate(
@@ -167,10 +192,11 @@ def _p99_latency(rig: Rig, tool: str) -> float:
 
 
 ROWS: dict[str, Measure] = {
-    "kafka-short": partial(against_peers, "short reviews", SHORT, "3×"),
-    "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE, "2.5×"),
-    "kafka-long": partial(against_peers, "long reviews", LONG, "2×"),
+    "kafka-short": partial(against_peers, "short reviews", SHORT),
+    "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE),
+    "kafka-long": partial(against_peers, "long reviews", LONG),
     **{f"kafka-avro-{load.topic}": partial(avro_against_peer, load) for load in (SHORT, LONG)},
+    "kafka-two-workers": two_workers,
     "kafka-latency": latency,
     **{f"kafka-labels-{load.topic}": partial(with_labels, load) for load in (SHORT, LONG)},
     **{f"kafka-codecs-{load.topic}": partial(against_plain, load, CODECS) for load in (SHORT, LONG)},
