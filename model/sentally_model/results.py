@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,7 +99,7 @@ class Predictions:
 
     @cached_property
     def confidence(self) -> NDArray[np.float64]:
-        return self.probabilities[np.arange(len(self)), self.best]
+        return reduce(np.maximum, self.probabilities.T)  # type: ignore[no-any-return]  # quicker than `max` on short rows
 
     @property
     def words(self) -> NDArray[np.int32]:
@@ -118,7 +118,7 @@ class Predictions:
 
     def uncertain(self, threshold: float) -> NDArray[np.bool_]:
         """Returns whether the confidence is under the threshold, or there is no evidence."""
-        return ~self.has_evidence | (self.confidence < threshold)
+        return (self._matrix[:, LABEL] == len(self.names)) | (self.confidence < threshold)
 
     def __len__(self) -> int:
         return len(self._matrix)

@@ -8,40 +8,30 @@ import orjson
 from numpy.typing import NDArray
 
 from sentally.messages.decode import encode
-from sentally.messages.spans import Spans, as_array, join, join_as_arrays
+from sentally.messages.spans import Spans, as_array, join
 
-Column = Spans | bytes | Mapping[str, Spans]
-"""Holds one JSON value for each row, the one value that all rows share, or the columns of a nested object."""
+Column = Spans | bytes
+"""Holds one JSON value for each row, or the one value that all rows share."""
 
 _BOOLEANS = Spans.of([b"false", b"true"])
 
 
-def json_objects(columns: Mapping[str, Column]) -> Spans:
-    """Returns an object for each row. A row whose span in a column is empty lacks that key.
+def json_members(columns: Mapping[str, Column]) -> list[Column]:
+    """Returns pieces that `join` makes into each row's members, each after a comma. An empty span makes no member.
 
-    At least one column must be `Spans`, and every row must have at least one key. A mapping of one or more columns
-    becomes a nested object, and must have no empty span.
-
-    >>> labels = json_values(["good", None])
-    >>> json_objects({"id": Spans.of([b"7", b""]), "best": {"label": labels}, "version": b"3"}).tolist()
-    [b'{"id":7,"best":{"label":"good"},"version":3}', b'{"best":{"label":null},"version":3}']
+    >>> join(*json_members({"id": Spans.of([b"7", b""]), "version": b"3"})).tolist()
+    [b',"id":7,"version":3', b',"version":3']
     """
-    pieces: list[Spans | bytes] = []
+    pieces: list[Column] = []
     for name, column in columns.items():
         key = b",%b:" % encode(name)
         if isinstance(column, bytes):
             pieces.append(key + column)
-        elif not isinstance(column, Spans):
-            for index, (inner_name, inner_column) in enumerate(column.items()):
-                pieces += (b"," if index else key + b"{") + encode(inner_name) + b":", inner_column
-            pieces.append(b"}")
         elif np.count_nonzero(column.sizes) == len(column):
             pieces += key, column
         else:
             pieces.append(join(key, column).only(column.sizes > 0))
-    data, starts, ends = join_as_arrays(*pieces, b"}")
-    data[starts] = ord("{")  # replaces the comma before each row's first key
-    return Spans(data.tobytes(), starts, ends)
+    return pieces
 
 
 def json_groups(*pieces: Spans | bytes, bounds: NDArray[np.int64]) -> Spans:

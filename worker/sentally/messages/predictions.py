@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sentally.messages.answer_json import DECIMALS, encode_answers
 from sentally.messages.decode import encode
-from sentally.messages.json_columns import Column, json_booleans, json_groups, json_objects, json_values
+from sentally.messages.json_columns import Column, json_booleans, json_groups, json_members, json_values
 from sentally.messages.spans import Spans, join
 from sentally_model import Explanation, Phrase, Predictions
 from sentally_model.results import AspectPredictions
-
-DECIMALS = 6
 
 
 def encode_predictions(
@@ -32,22 +31,20 @@ def encode_predictions(
 
     `ids` and the `pass_through` columns are already JSON. A row whose id is empty has no `id` key.
     """
-    names, best, aspects = predicted.names, predicted.best, predicted.aspects
-    numbers = json_values(predicted.probabilities.round(DECIMALS).ravel())
+    aspects = predicted.aspects
     columns: dict[str, Column | None] = {
-        "id": ids,
-        "label": _encode_labels(predicted),
-        "confidence": numbers[np.arange(0, len(numbers), len(names)) + best],
-        "probabilities": {name: numbers[index :: len(names)] for index, name in enumerate(names)},
-        "uncertain": json_booleans(uncertain),
-        "language": _encode_names(predicted.language_codes)[predicted.language_numbers],
         "aspects": _encode_aspects(aspects) if aspects else None,
         "mixed": json_booleans(aspects.mixed) if aspects else None,
         "model_version": None if model_version is None else encode(model_version),
         **{name: Spans.of(values) for name, values in (pass_through or {}).items()},
         "explanation": Spans.of(list(map(_encode_explanation, explanations))) if explanations else None,
     }
-    return json_objects({name: column for name, column in columns.items() if column is not None})
+    rest = json_members({name: column for name, column in columns.items() if column is not None})
+    constants = [piece for piece in rest if isinstance(piece, bytes)]
+    if ids is None and len(constants) == len(rest):  # joining would cost more than all else, for a few texts
+        return encode_answers(predicted, uncertain, b"{", b"".join(constants) + b"}")
+    first = [] if ids is None else [join(b'"id":', ids, b",").only(ids.sizes > 0)]
+    return join(b"{", *first, encode_answers(predicted, uncertain, b"", b""), *rest, b"}")
 
 
 def _encode_labels(predicted: Predictions) -> Spans:

@@ -7,11 +7,11 @@ from typing import Any
 import orjson
 
 from sentally.labellog.served import ServedModel
-from sentally.messages.predictions import DECIMALS, encode_predictions
+from sentally.messages.predictions import encode_predictions
 from sentally.service.follower.loop import Follower
 from sentally.settings import Settings
 from sentally.web.errors import Unavailable
-from sentally_model import Model, Prediction
+from sentally_model import Model
 
 
 class Predictor:
@@ -42,24 +42,5 @@ class Predictor:
                 return []
             predicted = model.predict(texts, self._settings.aspects)
             explanations = model.explain(texts) if explain else []
-        uncertain_below = self._settings.scoring.uncertain_below
-        if len(texts) == 1 and not (explain or predicted.aspects):
-            return [encode_one(predicted[0], uncertain_below, version)]
-        uncertain = predicted.uncertain(uncertain_below)
+        uncertain = predicted.uncertain(self._settings.scoring.uncertain_below)
         return encode_predictions(predicted, uncertain, model_version=version, explanations=explanations).tolist()
-
-
-def encode_one(prediction: Prediction, uncertain_below: float, version: int) -> bytes:
-    """Gives the bytes of `encode_predictions`, whose columns cost ten times as much as scoring one short text."""
-    scale = 10**DECIMALS
-    shares = {label: round(share * scale) / scale for label, share in prediction.probabilities.items()}
-    return orjson.dumps(
-        {
-            "label": prediction.label,
-            "confidence": max(shares.values()),
-            "probabilities": shares,
-            "uncertain": prediction.label is None or prediction.confidence < uncertain_below,
-            "language": prediction.language,
-            "model_version": version,
-        }
-    )
