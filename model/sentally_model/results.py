@@ -118,7 +118,7 @@ class Predictions:
 
     def uncertain(self, threshold: float) -> NDArray[np.bool_]:
         """Returns whether the confidence is under the threshold, or there is no evidence."""
-        return (self._matrix[:, LABEL] == len(self.names)) | (self.confidence < threshold)
+        return (self._matrix[:, LABEL] == len(self.names)) | (self.confidence < threshold)  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return len(self._matrix)

@@ -33,7 +33,7 @@ def test_without_a_model_the_lexicon_answers_with_the_workers_keys():
 
 def test_adapting_learns_new_words_from_the_whole_input_even_from_a_sorted_pipe():
     rng = random.Random(0)
-    verdicts = ["Excellent {} zorbling {} {} {}"] * 1700 + ["Awful {} glunking {} {} {}"] * 300
+    verdicts = ["Excellent {} zorbling {} with {} the {}"] * 1700 + ["Awful {} glunking {} with {} the {}"] * 300
     reviews = [verdict.format(*(f"w{rng.randrange(500)}" for _ in range(4))) for verdict in verdicts]
     lines = "\n".join(["zorbling", "glunking", *reviews])
     assert [each["label"] for each in predictions("-i", "-", stdin=lines)[:2]] == [None, None]

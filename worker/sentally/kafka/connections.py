@@ -2,6 +2,7 @@
 
 import queue
 import random
+import selectors
 import sys
 import threading
 import time
@@ -94,9 +95,15 @@ class _Attempt:
     def _open_network(self, **configs: Any) -> KafkaNetClient:
         """Builds the network client, whose thread and sockets a constructor that fails would leak."""
         configs["socket_connection_setup_timeout_ms"] = SETUP_SECONDS * 1000
-        selector = NetworkSelector(**configs)
+        selector = NetworkSelector(**configs | {"selector": _Selector})
         self._network = network = _Network(selector, _Connections(selector, **configs))
         return network
+
+
+class _Selector(selectors.DefaultSelector):
+    def get_key(self: Any, fileobj: Any) -> Any:
+        """Each wait asks for a socket that is not registered, and the usual error describes it with system calls."""
+        return self._fd_to_key[self._fileobj_lookup(fileobj)]
 
 
 class _Network(KafkaNetClient):

@@ -58,7 +58,9 @@ class Sampler(Loop):
         with open_cluster(kafka) as cluster, open_consumer(kafka, fetch_max_wait_ms=20) as consumer:
             reader = WindowReader(consumer, ReviewReader(self._settings))
             try:
+                began = time.thread_time()
                 self._look_ahead(cluster, reader, served)
+                self._rest(time.thread_time() - began)
                 self._follow(cluster, reader, served)
             finally:
                 self.has_looked_ahead = True
