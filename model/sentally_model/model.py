@@ -80,7 +80,11 @@ class Model:
     def predict(self, texts: AnyTexts, aspects: Aspects | None = None) -> Predictions:
         """Scores the texts, and with `aspects` also what each says about those. A missing text gets no label."""
         texts = batch(texts, may_be_missing=True)
-        return predict_aspects(self.classifier, texts, aspects) if aspects else self.classifier.predict(texts)
+        if not aspects:
+            return self.classifier.predict(texts)
+        if not isinstance(aspects, Aspects):
+            raise TypeError('aspects must be an Aspects, such as Aspects(builtin=("shop",))')
+        return predict_aspects(self.classifier, texts, aspects)
 
     def explain(self, texts: AnyTexts, top: int = 3) -> list[Explanation]:
         """Returns for each text up to `top` of its phrases that speak for the predicted label, and as many against."""

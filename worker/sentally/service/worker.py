@@ -14,6 +14,8 @@ from sentally.kafka.corrections import set_up_corrections
 from sentally.labellog.checkpoints import StateFolder, lock_state_folder
 from sentally.labellog.records import Outcome
 from sentally.messages.dead_letters import Reason
+from sentally.messages.feedback import FeedbackReader
+from sentally.messages.review_reader import ReviewReader
 from sentally.service.follower.loop import Follower
 from sentally.service.learner.loop import Learner
 from sentally.service.learner.resolver import AUDIT, OTHER
@@ -35,6 +37,8 @@ WATCH_SECONDS = 0.05
 
 def run_worker(settings: Settings, stop: threading.Event) -> None:
     """Blocks until `stop` is set, then drains and commits. Raises SentallyError if the worker cannot go on."""
+    for reader in ReviewReader, FeedbackReader:
+        reader(settings)  # names a missing extra, before anything slow
     with lock_state_folder(settings.state.dir) as folder:
         worker = Worker(settings, folder)
         with serve_probes(settings.http, worker) as port:
