@@ -1,4 +1,4 @@
-"""Runs every compiled loop of the worker, so that the image's build leaves them in numba's cache."""
+"""Runs every compiled loop of the worker and the server, so that the image's build leaves them in numba's cache."""
 
 import random
 
@@ -16,6 +16,7 @@ model = Model(settings.model, spellings=False)
 ChunkScorer(settings, ServedModel(model)).warm_up()
 resolver.warm_up(settings.model)
 model.fingerprint()
+model.predict(["Not bad"])  # a single text has a loop of its own
 
 words, rng = [f"item{number}" for number in range(300)], random.Random(0)
 summariser = Summariser(ServedModel(model))

@@ -4,6 +4,7 @@ import re
 import sys
 
 from support.programs import DEPLOY, output_of
+from support.server import Server
 from support.streams import shop_stream
 from support.worker import SENTALLY, Deployment, eventually
 
@@ -20,7 +21,25 @@ def loops_in(trace):
     return set(re.findall(r"data (?:loaded from|saved to) '(.*?\.nbc)'", trace))
 
 
-def test_the_warm_up_covers_every_loop_that_a_worker_runs(bootstrap, tmp_path):
+def loops_of_a_server(deployment):
+    deployment.review(*({"text": f"Sadly the lid leaks, {number}"} for number in range(30)))
+    deployment.feedback(*({"text": text, "label": "negative"} for text in shop_stream(30, 0.5)[0]))
+    deployment.learned()
+    server = Server(deployment.folder / "server", deployment.sections, (*TRACE_CACHE, *SENTALLY)).start()
+    try:
+        server.ready()
+        eventually(lambda: not server.ok("/v1/reviews?label=negative")["reading"])
+        for texts in (["Not bad"], ["Not bad", "très bon"]):
+            server.ok("/v1/predict", {"texts": texts})
+        server.ok("/v1/queue/next", {})
+        for path in ("/v1/insights", "/v1/quality"):
+            eventually(lambda path=path: server.ok(path)["up_to_date"])
+    finally:
+        server.kill()
+    return loops_in(server.log())
+
+
+def test_the_warm_up_covers_every_loop_that_a_worker_or_a_server_runs(bootstrap, tmp_path):
     warmed = loops_in(output_of(*TRACE_CACHE, sys.executable, "warm_up.py"))
     with Deployment(
         bootstrap, tmp_path, scoring={"explain": True}, audit={"sample_share": 1}, aspects=SHOP
@@ -35,7 +54,7 @@ def test_the_warm_up_covers_every_loop_that_a_worker_runs(bootstrap, tmp_path):
         deployment.read(deployment.topics.predictions, 2)
         worker.stop()
         worker.start().ready()  # from its checkpoint
-        used = loops_in(worker.log())
+        used = loops_in(worker.log()) | loops_of_a_server(deployment)
     assert used
     assert used <= warmed
 
