@@ -46,6 +46,7 @@ def find(writer, recent):
         ({"words": "ЧАЙНИК"}, ["ru"]),
         ({"words": "kettle OR tres"}, []),
         ({"words": "doesn't \"kettle* -leaks \0 (:"}, ["en"]),
+        ({"words": "👍 ???"}, []),
         ({"words": "kettle", "language": "fr"}, ["fr"]),
         ({"field": "product", "value": "k 1"}, ["en"]),
         ({"field": "product", "value": "7"}, ["fr"]),

@@ -39,8 +39,12 @@ class Search:
     value: str = ""
 
     def as_match(self) -> str:
-        """Returns an FTS5 query, in which every word is quoted and so is no operator. Words of no letters find all."""
-        words = [word for word in self.words.replace("\0", " ").split() if any(map(str.isalnum, word))]
+        """Returns an FTS5 query, in which every word is quoted and so is no operator.
+
+        Punctuation is not in the index. It is ignored beside words, and alone it matches nothing.
+        """
+        given = self.words.replace("\0", " ").split()
+        words = [word for word in given if any(map(str.isalnum, word))] or given
         terms = ['text:"{}"'.format((spaced(word) or word).replace('"', '""')) for word in words]
         wanted = (("", self.language), (self.field, self.value))
         return " AND ".join([*terms, *(f'tags:"{tag(name, value)}"' for name, value in wanted if value)])
