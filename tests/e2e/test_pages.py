@@ -168,6 +168,12 @@ def test_labeling_by_keyboard_shares_the_queue_and_hides_the_prediction_of_an_au
     page.get_by_role("link", name="Quality").click()
     expect(page.locator(".tile").first).to_contain_text(re.compile("100.0% ± .*2 spot checks"))
 
+    page.goto("/#/find?q=q0")
+    button(page.locator(".review").first, "Negative").click()  # a labeler's second thoughts about a spot check
+    expect(page.locator(".person")).to_contain_text("zoëNegative")
+    quality = eventually(lambda: (found := servers[0].ok("/v1/quality"))["up_to_date"] and found)
+    assert (quality["labels"]["accuracy"]["reviews"], quality["labels"]["accuracy"]["share"]) == (2, 0.5)
+
 
 @pytest.mark.parametrize(("viewport", "scheme"), [(LAPTOP, "light"), (PHONE, "dark")], ids=["laptop", "phone"])
 def test_users_text_stays_text_and_every_page_fits_the_screen(system, servers, new_page, viewport, scheme):

@@ -29,9 +29,12 @@ Short = Annotated[str, Query(max_length=1024)]
 
 @dataclass
 class Label:
+    """`audit` is true for a label of the fair sample. Send it back with a new label, to keep the review in it."""
+
     labeler: str
     label: str
     labeled_at: str
+    audit: bool
 
 
 @dataclass
@@ -132,7 +135,7 @@ def _describe(backend: Backend, stored: dict[str, StoredReview | None]) -> list[
     reviews = []
     for name, prediction in zip(shown, backend.predictor.explained([texts[name] for name in shown]), strict=True):
         ranked = sorted(records[name].values(), key=attrgetter("rank"), reverse=True)
-        labels = [Label(it.labeler, it.label, clock.format_time(it.labeled_at)) for it in ranked if it.label]
+        labels = [Label(it.labeler, it.label, clock.format_time(it.labeled_at), it.audit) for it in ranked if it.label]
         time_, fields = (clock.format_time(it.time), it.fields) if (it := stored[name]) else (None, {})
         reviews.append(Review(name, texts[name], time_, fields, prediction, labels))
     return reviews

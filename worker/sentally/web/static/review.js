@@ -91,6 +91,8 @@ const opinion = ({ labeler, label, labeled_at }, index) =>
 export function reviewCard(review, model) {
   const card = h("article.card.review");
   const ownLabel = () => review.labels.find((it) => it.labeler === session.labeler)?.label ?? null;
+  // A spot check stays one. People revisit those that the model got wrong, so dropping them would flatter it.
+  const audit = review.labels.some((it) => it.labeler === session.labeler && it.audit);
   let isSaving = false;
 
   function draw(status) {
@@ -124,8 +126,8 @@ export function reviewCard(review, model) {
     isSaving = true;
     draw("Saving…");
     try {
-      await request("v1/feedback", { id: review.id, text: review.text, label, labeler: session.labeler });
-      draw((await isLearned(label)) ? "Saved" : "Saved. It applies as soon as a worker has read it.");
+      await request("v1/feedback", { id: review.id, text: review.text, label, audit, labeler: session.labeler });
+      draw((await isLearned(label)) ? "Saved" : "Saved, and waiting for the model to learn it.");
     } catch (error) {
       draw();
       card.append(failure(error, () => give(label)));
