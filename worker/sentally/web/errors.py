@@ -37,6 +37,7 @@ def refusing_in_outage() -> Iterator[None]:
     try:
         yield
     except OUTAGE_ERRORS:
-        raise Unavailable("Kafka is not answering, so this may not be stored. It is safe to try again.") from None
+        problem = "The server cannot reach its storage (Kafka), so this may not be saved. It is safe to try again."
+        raise Unavailable(problem) from None
     except SentallyError as error:
         raise Unavailable(f"This cannot be done now: {error}.") from None
