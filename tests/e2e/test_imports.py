@@ -26,11 +26,11 @@ def test_teaching_a_file_again_doubles_nothing_and_undoes_nobodys_work(deploy, t
     assert "1 retracted" in run(system, "labels", "retract", "r0", "--yes")
     run(system, "teach", file, "--id-column", "review_id")
     run(system, "teach", file, "--id-column", "review_id", "--labeler", "copy")
-    assert system.learned()["labels"] == {GOOD: 3, BAD: 1}
-    assert ("r0", "shop.csv") not in live_labels(system)
+    assert system.learned()["labels"] == {GOOD: 2, BAD: 1}
+    assert "r0" not in {review for review, _ in live_labels(system)}
 
     run(system, "labels", "revoke", "--labeler", "copy", "--yes")
-    assert "4 learned" in run(system, "teach", file, "--id-column", "review_id", "--labeler", "copy")
+    assert "3 learned" in run(system, "teach", file, "--id-column", "review_id", "--labeler", "copy")
 
     system.review({"id": "r9", "text": "known only to the topic"})
     ids = write_csv(tmp_path / "ids.csv", "id,label", ("r9", BAD), ("r10", BAD))

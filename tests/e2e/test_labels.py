@@ -168,6 +168,7 @@ def test_a_wrong_field_path_is_fixed_by_replay_and_secrets_stay_out(deploy):
     written = [*system.records(system.topics.labels), *system.records(system.topics.dead_letters)]
     assert not any(b"hunter2" in record.value for record in written)
     assert "hunter2" not in worker.log()
+    assert [it.get("original") for it in system.read(system.topics.dead_letters)].count("[]") == 1
 
 
 def test_replay_spares_revoked_labels_and_sends_a_permanently_failed_one_once(deploy):
@@ -177,15 +178,16 @@ def test_replay_spares_revoked_labels_and_sends_a_permanently_failed_one_once(de
     system.feedback({"id": "never sent", "label": BAD})
     for label in ("top", "flop", "top"):
         system.feedback({"id": "wavering", "text": "hm", "label": label, "labeler": "a", "labeled_at": "2020-01-01"})
+    system.feedback(*({"id": "tie", "text": "so-so", "label": it, "labeled_at": "2020-01-01"} for it in ("top", BAD)))
     system.learned()
     system.cli("labels", "revoke", "--labeler", "careless", "--yes")
 
     for _ in range(2):
         said = system.cli("replay", "--all", feedback={"label_map": {"top": GOOD, "flop": BAD}})
-        assert "5 labels sent" in said
+        assert "6 labels sent" in said
         assert "1 since retracted or revoked" in said
-        assert system.learned()["labels"] == {BAD: 0, GOOD: 2}
-    assert live_labels(system, "text").keys() == {("careful", "careful"), ("wavering", "a")}
+        assert system.learned()["labels"] == {BAD: 1, GOOD: 2}
+    assert live_labels(system, "text").keys() == {("careful", "careful"), ("wavering", "a"), ("tie", "anonymous")}
 
 
 def test_of_the_rows_with_one_id_teach_makes_the_last_count(deploy, tmp_path):

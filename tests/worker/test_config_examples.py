@@ -47,7 +47,8 @@ def test_only_a_new_rating_is_news_from_debezium():
     assert read(debezium_event("r")).is_import
     assert read(debezium_event("u", before=ROW | {"product_id": 4})) is None
     assert not read(debezium_event("u", before=ROW | {"stars": 5})).is_import
-    assert not read(debezium_event("u", before={"id": 7})).is_import
+    assert read(debezium_event("u")).source == read(debezium_event("u", before={"id": 7})).source == "update"
+    assert read(debezium_event("u", after=ROW | {"stars": 3}))[:3] == ("7", "qa", None)
 
 
 def label_studio_event(action, **annotation):

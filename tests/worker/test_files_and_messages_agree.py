@@ -57,4 +57,4 @@ def test_ratings_give_the_same_labels(tmp_path, ratings, meanings):
     with read_labelled([tmp_path / "a.json"], FileOptions(), labels) as files:
         assert dict(zip(*next(files.examples()), strict=True)) == expected
     drafts = (read_feedback(message, feedback={"stars": True}, model={"labels": labels}) for message in messages)
-    assert {draft.text: draft.label for draft in drafts if draft} == expected
+    assert {draft.text: draft.label for draft in drafts if draft.label} == expected

@@ -6,6 +6,7 @@ import pytest
 
 from sentally.kafka import topics
 from sentally.kafka.topics import COMPACT_WITHIN_A_DAY, HOUR_MS, RETAIN_FOREVER, check, create_outputs
+from support.label_commands import run
 from support.worker import Deployment, eventually
 
 AS_RELEASED = RETAIN_FOREVER | {"max.compaction.lag.ms": str(12 * HOUR_MS)}
@@ -48,6 +49,21 @@ def test_a_limit_that_somebody_set_on_the_log_stays_and_its_effect_is_named(syst
     assert week.items() <= system.cluster.configs(system.topics.labels).items()
     (risk,) = check(system.cluster, system.topics)
     assert "may stay over a day" in risk
+
+
+@pytest.mark.parametrize("records", [[], [b"{}"]])
+def test_corrections_that_would_expire_are_compacted_while_empty_and_else_named(system, records):
+    system.cluster.create(name := system.topics.corrections, 1, {})
+    system.send(name, records)
+    said = run(system, "topics", "--create")
+    assert system.cluster.configs(name)["cleanup.policy"] == ("delete" if records else "compact")
+    assert ("deletes corrections" in said) == bool(records)
+
+
+def test_no_name_is_cut(system):
+    name = f"{system.topics.audit}-{'long' * 50}"
+    assert name in run(system, "topics", "--create", topics={"audit": name})
+    system.admin.delete_topics([name])
 
 
 def test_a_cluster_that_refuses_our_limits_still_gets_a_log_that_keeps_its_labels(system, monkeypatch):

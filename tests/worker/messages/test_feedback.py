@@ -42,9 +42,13 @@ def test_a_number_off_the_scale_is_no_rating(given):
         reader(stars=True).read(consumer_record({"id": 7, "label": given}))
 
 
-@pytest.mark.parametrize("value", [None, {"id": 1, "label": 3}, {"payload": {"op": "d", "after": None}}])
-def test_tombstones_deletes_and_three_stars_are_skipped(value):
+@pytest.mark.parametrize("value", [None, {"payload": {"op": "d", "after": None}}])
+def test_tombstones_and_deletes_are_skipped(value):
     assert reader(stars=True).read(consumer_record(value)) is None
+
+
+def test_three_stars_retract_where_there_is_no_neutral_label():
+    assert reader(stars=True).read(consumer_record({"id": 1, "label": 3}))[:3] == ("1", "anonymous", None)
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from sentally.admin.export import read_export
+from sentally.admin.past_commands import past_commands
 from sentally.admin.revoke import WithdrawalEffect, effect_of
 from sentally.kafka.admin import open_cluster
-from sentally.labellog.erasure import erasure_of, erasures_of_texts
+from sentally.labellog.erasure import digests_to_erase, erasure_of, erasures_of_texts
+from sentally.labellog.records import ERASURE
 from sentally.labellog.store import Store
+from sentally.messages.commands import Command
 from sentally.offline.files.reader import read_rows
 from sentally.offline.files.rows import BadFile, FileOptions
 from sentally.offline.files.source import name_of, read_lines
@@ -43,6 +47,26 @@ def dry_run(ids: list[str], store: Store) -> WithdrawalEffect:
     """Returns what erasing would take back, as far as the log knows these reviews' texts."""
     names = {*ids, *(erasure.id for erasure in erasures_of_texts(map(erasure_of, ids), store))}
     return effect_of(store.live_labels_of(names), lambda label: label.id in names or label.digest in names, store)
+
+
+def erasures_missing_from(export: Path, settings: Settings) -> list[str]:
+    """Returns what the feedback topic's commands have erased and an export has not. Raises NoPermission.
+
+    These are ids, and the digests of the texts that the export has under them.
+    """
+    with open_cluster(settings.kafka) as cluster:
+        commands = past_commands(settings, cluster, Command.ERASE, [settings.topics.feedback])
+        missing = dict.fromkeys(it.id for it in commands if it.id)
+    digests: dict[str, None] = {}
+    for row in read_export(export) if missing else ():
+        if row["labeler"] == ERASURE:
+            missing.pop(row["id"], None)
+        elif row["id"] in missing:
+            found = (
+                digests_to_erase(text) if isinstance(text := row.get("text"), str) else [row.get("retracted_digest")]
+            )
+            digests |= dict.fromkeys(filter(None, found))
+    return list(missing | digests)
 
 
 def remainders(settings: Settings) -> list[Remainder]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from functools import cached_property
 
@@ -37,6 +38,11 @@ class ErasedReviews:
             self._catch_up()
             self._read_at = time.monotonic()
         return self._names
+
+    def add(self, names: Iterable[str]) -> None:
+        """Takes these for erased, though the log may lack them, and reads the log again at the next question."""
+        self._names.update(names)
+        self._read_at = -math.inf
 
     def includes(self, review: str, text: str | None) -> bool:
         names = self.names()

@@ -5,7 +5,7 @@ Both happen in this process, with its settings. Nothing is written to the review
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,6 +16,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from sentally.admin.erased_reviews import ErasedReviews
 from sentally.admin.feedback_sender import FeedbackSender, open_sender
 from sentally.admin.local_replica import read_log, require_same_recipe_as_workers
+from sentally.admin.past_commands import past_commands
 from sentally.admin.progress import Progress, no_progress
 from sentally.kafka.admin import open_cluster
 from sentally.kafka.clients import REQUEST_SECONDS, open_consumer, open_producer
@@ -27,8 +28,8 @@ from sentally.labellog.records import ERASURE, LabelRecord
 from sentally.labellog.served import ServedModel
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.columns import Records
-from sentally.messages.commands import Command, command_of
-from sentally.messages.dead_letters import Reason, Refused, original_review
+from sentally.messages.commands import Command
+from sentally.messages.dead_letters import Reason, Refused, dead_letter, original_review
 from sentally.messages.decode import decode
 from sentally.messages.feedback import FeedbackReader
 from sentally.messages.review_reader import ReviewReader
@@ -94,7 +95,9 @@ class Replay:
         seen: set[tuple[str, PartitionOffset]] = set()
         with open_consumer(self._settings.kafka, group_id=group) as consumer:
             for records in read_between(consumer, starts, self._cluster.end_offsets(topic)):
-                letters = {where: letter for where, letter in self._open(records) if where not in seen}
+                letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None] = {}
+                for where, letter in (it for it in self._open(records) if it[0] not in seen):
+                    letters[where] = letter or letters.get(where)
                 seen.update(letters)
                 for name in self._topics.review_topics:
                     for reviews in self._find(name, letters):
@@ -152,9 +155,25 @@ class Replay:
     def _score(self, records: list[Any]) -> None:
         kept = [record for record in records if not self._is_erased(record)]
         self.counts[ERASED] += len(records) - len(kept)
-        if kept:
+        if kept := self._refuse_unreadable(kept):
             outcomes = rescore(self._settings, self._served, self._producer, kept)
             self.counts.update({SCORED: outcomes["scored"], SKIPPED: outcomes["skipped"], REFUSED: outcomes["refused"]})
+
+    def _refuse_unreadable(self, records: list[Any]) -> list[Any]:
+        """Writes a dead letter for each review that cannot be read, and returns the other records.
+
+        The letter only says where the review is. Nobody can tell whether it is erased, and a copy would outlive it.
+        """
+        if not records:
+            return []
+        reviews, topic, letters = self._reviews.read(Records.of(records)), records[0].topic, {}
+        rows = reviews.refused.rows[["partition", "offset", "fault"]].tolist()
+        for refused, (partition, offset, whole_batch) in zip(reviews.refusals, rows, strict=True):
+            if not whole_batch:  # the scorer's letter for a batch has no text
+                value, key = dead_letter(refused, topic, partition, offset), f"{topic}-{partition}-{offset}".encode()
+                letters[partition, offset] = self._producer.send(self._topics.dead_letters, value, key)
+        self.counts[REFUSED] += len(wait_for_acks(letters.values()))
+        return [record for record in records if (record.partition, record.offset) not in letters]
 
     def _is_erased(self, review: Any) -> bool:
         """Returns whether a review's record is known to be erased, whether or not it can be scored."""
@@ -189,6 +208,7 @@ class Replay:
         if any(withdrawal.matches(draft) for withdrawal in self._withdrawals):
             return WITHDRAWN
         fields = {name: getattr(draft, name) for name in ("id", "text", "labeler", "labeled_at", "audit", "source")}
+        fields["replay_of"] = draft.order[1:]  # so that it loses a tie in time as it would have
         key, content = hash((draft.id, draft.labeler)), hash((draft.label, *fields.values()))
         if self._last_sent.get(key) == content:
             return SKIPPED
@@ -199,17 +219,9 @@ class Replay:
     @cached_property
     def _withdrawals(self) -> list[Withdrawal]:
         """Returns the feedback topics' withdrawals, among them all that came after any label still there."""
-        found = []
-        with open_consumer(self._settings.kafka) as consumer:
-            for topic in (self._cluster.require(name, "READ") for name in self._settings.feedback_topics):
-                batches = read_between(
-                    consumer, self._cluster.beginning_offsets(topic), self._cluster.end_offsets(topic)
-                )
-                for record in (it for records in batches for it in records if command_of(it) == Command.WITHDRAW):
-                    with suppress(Refused):
-                        if isinstance(message := self._reader.read(record), Withdrawal):
-                            found.append(replace(message, strays_before=0))  # no record that is still there is a stray
-        return found
+        found = past_commands(self._settings, self._cluster, Command.WITHDRAW, self._settings.feedback_topics)
+        # No record that is still there is a stray.
+        return [replace(it, strays_before=0) for it in found if isinstance(it, Withdrawal)]
 
     @cached_property
     def _served(self) -> ServedModel:

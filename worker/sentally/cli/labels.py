@@ -9,7 +9,7 @@ import typer
 
 from sentally.cli.file_options import check_output_path
 from sentally.cli.options import BootstrapServers, Config, Yes, cluster_settings, since_option
-from sentally.errors import BadState, SentallyError
+from sentally.errors import BadState, NoPermission, SentallyError
 
 if TYPE_CHECKING:
     from sentally.settings import Settings
@@ -115,6 +115,8 @@ def erase(
     from sentally.messages.reviews import MAX_ID_CHARACTERS, qualified_id, topic_of
     from sentally.terminal import progress, stdout
 
+    if file == Path("-") and not yes:
+        raise typer.BadParameter("the ids take up standard input, so no question can be answered there: add --yes")
     ids = list(dict.fromkeys([*(reviews or ()), *(read_ids(file, id_column) if file else ())]))
     if not ids or not all(0 < len(review) <= MAX_ID_CHARACTERS for review in ids):
         raise typer.BadParameter(f"give one or more ids, of 1 to {MAX_ID_CHARACTERS:,} characters each")
@@ -127,7 +129,7 @@ def erase(
         if not yes:
             with read_log(settings, progress) as replica:
                 print_effect(dry_run(ids, replica.store), submission.queued())
-            stdout.print(f"Labels of any other text that these ids have in {' or '.join(topics)} go too.")
+            stdout.print(f"Not counted: labels of any other text that these ids have in {' or '.join(topics)} go too.")
             typer.confirm(f"Reviews to erase: {len(ids):,}. Go on? This cannot be undone", abort=True)
         submission.send_each(ids, len(ids), submission.sender.erase)
         if not (result := submission.wait()):
@@ -139,6 +141,7 @@ def erase(
         else:
             print_erased(len(ids), result.outcomes[Outcome.RETRACTED], submission.without_text(ids))
     print_remainders(remainders(settings))
+    stdout.print("Run `sentally labels export` again: restoring an earlier export could bring these reviews back.")
 
 
 @labels.command()
@@ -173,6 +176,7 @@ def restore(
     bootstrap_servers: BootstrapServers = None,
 ) -> None:
     """Bring an export back. On an empty log, the model gets the fingerprint that it had."""
+    from sentally.admin.erase import erasures_missing_from
     from sentally.admin.export import check_export, read_export
     from sentally.admin.submission import open_submission
     from sentally.cli.label_reports import describe_result, print_left_out
@@ -182,9 +186,18 @@ def restore(
     with open_submission(settings, progress) as submission:
         if not submission.log_was_empty and not merge:
             raise BadState(f"the label log {settings.topics.labels} is not empty: use --merge to add to it")
+        try:
+            erased = erasures_missing_from(file, settings)
+        except NoPermission:
+            erased = []
+            stdout.print(f"This login may not read {settings.topics.feedback}, so repeat any erasure since the export.")
+        if erased:
+            submission.send_each(erased, len(erased), submission.sender.erase)
+            submission.wait()  # the learner also erases the texts that these ids have in the reviews topic
+            submission.sender.erased.add(erased)
         left_out = submission.send_each(read_export(file), count, submission.sender.restore)
         print_left_out(left_out)
-        stdout.print(describe_result(submission.wait(), count - left_out.total(), settings))
+        stdout.print(describe_result(submission.wait(), len(erased) + count - left_out.total(), settings))
 
 
 @labels.command()

@@ -1,5 +1,6 @@
 """Defines `sentally topics`."""
 
+import sys
 from typing import Annotated
 
 import typer
@@ -49,6 +50,7 @@ def topics(
                 table.add_row(setting, name, *map(str, counts), offsets)
             else:
                 table.add_row(setting, name, "missing")
+        table.width = stdout.measure(table, options=stdout.options.update_width(sys.maxsize)).maximum  # cuts no name
         stdout.print(table)
         if source:
             cluster.require(source, "READ")

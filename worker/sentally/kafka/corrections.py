@@ -7,7 +7,7 @@ from kafka.errors import InvalidConfigurationError, PolicyViolationError
 
 from sentally.errors import NoPermission
 from sentally.kafka.admin import Cluster
-from sentally.kafka.topics import RETAIN_FOREVER
+from sentally.kafka.topics import RETAIN_FOREVER, compact_if_empty
 from sentally.settings import Topics
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ def set_up_corrections(cluster: Cluster, topics: Topics) -> bool:
         if not cluster.describe(topics.corrections):
             cluster.create(topics.corrections, 1, RETAIN_FOREVER)
             log.info("created the topic %s", topics.corrections)
-        cluster.require(topics.corrections, "WRITE")
+        compact_if_empty(cluster, cluster.require(topics.corrections, "WRITE"))
     except (NoPermission, InvalidConfigurationError, PolicyViolationError) as error:
         _warn_once(str(error))
         return False

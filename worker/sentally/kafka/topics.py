@@ -86,11 +86,16 @@ def fix_label_log(cluster: Cluster, topics: Topics) -> None:
     A broker that creates topics on demand recreates a deleted log with a retention that would delete labels.
     """
     topic, configs = cluster.require(topics.labels), cluster.configs(topics.labels)
-    is_empty = not any(cluster.end_offsets(topic, committed=False).values())
-    if is_empty and "delete" in configs.get("cleanup.policy", ""):
-        _configure(cluster, topic.name, RETAIN_FOREVER)
+    compact_if_empty(cluster, topic)
     if configs.get("min.insync.replicas") == "1" and (quorum := _quorum(topic.replicas)):
         _configure(cluster, topic.name, quorum)
+
+
+def compact_if_empty(cluster: Cluster, topic: Topic) -> None:
+    """Switches a topic that deletes old records to compaction, if nothing was ever written to it and the ACLs allow."""
+    deletes = "delete" in cluster.configs(topic.name).get("cleanup.policy", "")
+    if deletes and not any(cluster.end_offsets(topic, committed=False).values()):
+        _configure(cluster, topic.name, RETAIN_FOREVER)
 
 
 def _configure(cluster: Cluster, name: str, configs: dict[str, str]) -> bool:
@@ -130,7 +135,24 @@ def check(cluster: Cluster, topics: Topics) -> list[str]:
         cluster.require(name, "WRITE")
         if int(cluster.configs(name).get("max.message.bytes", MAX_VALUE_BYTES)) < MAX_VALUE_BYTES:
             raise BadTopic(f"the topic {name} would reject long reviews: raise its max.message.bytes to 1048588")
-    return _check_label_log(cluster, cluster.require(topics.labels, "READ"))
+    risks = _check_label_log(cluster, cluster.require(topics.labels, "READ"))
+    return risks + (_check_corrections(cluster, topics.corrections) if topics.corrections else [])
+
+
+def _check_corrections(cluster: Cluster, name: str) -> list[str]:
+    with suppress(NoPermission):
+        if cluster.describe(name) and (retention := _deleting_retention(cluster.configs(name))):
+            return [f"the topic {name} deletes corrections that still apply ({retention}): set cleanup.policy=compact"]
+    return []
+
+
+def _deleting_retention(configs: dict[str, str]) -> str | None:
+    """Returns the settings by which a topic deletes even the last record of a key, if it does."""
+    policy = configs.get("cleanup.policy", "")
+    for limit in ("retention.ms", "retention.bytes"):
+        if "delete" in policy and configs.get(limit, "-1") != "-1":
+            return f"cleanup.policy={policy}, {limit}={configs[limit]}"
+    return None
 
 
 def _check_label_log(cluster: Cluster, topic: Topic) -> list[str]:
@@ -142,13 +164,11 @@ def _check_label_log(cluster: Cluster, topic: Topic) -> list[str]:
     configs = once_propagated(lambda: cluster.configs(topic.name))
     if not configs:
         raise NoPermission.to("DESCRIBE_CONFIGS", f"the topic {topic.name}")
-    policy = configs["cleanup.policy"]
-    for limit in ("retention.ms", "retention.bytes"):
-        if "delete" in policy and configs.get(limit, "-1") != "-1":
-            raise BadTopic(
-                f"the label log {topic.name} would delete labels (cleanup.policy={policy}, {limit}={configs[limit]}): "
-                "set cleanup.policy=compact, as `sentally topics --create` does while it is empty"
-            )
+    if retention := _deleting_retention(configs):
+        raise BadTopic(
+            f"the label log {topic.name} would delete labels ({retention}): "
+            "set cleanup.policy=compact, as `sentally topics --create` does while it is empty"
+        )
     return list(filter(None, [why_unsafe(topic, configs, cluster.count_brokers()), why_texts_linger(topic, configs)]))
 
 

@@ -36,6 +36,7 @@ class Source(StrEnum):
     DIRECT = "direct"
     IMPORT = "import"  # from a file
     SNAPSHOT = "snapshot"  # from a table that change data capture has read whole
+    UPDATE = "update"  # from a row of such a table in which any column may have changed
 
 
 class LabelRecord(NamedTuple):
@@ -61,11 +62,14 @@ class LabelRecord(NamedTuple):
     source: str | None = None
     retracted_label: str | None = None  # an import cannot bring this label back
     retracted_digest: str | None = None  # lets a later erasure find the same text under other ids
+    revoked_label: str | None = None  # a row's update cannot bring this label back, but a file can
+    replay_of: list[int] | None = None  # the partition and offset of the feedback that `replay` has sent again
 
     @property
     def order(self) -> tuple[int, int, int]:
         """Returns a sort key, which is greater for a newer record."""
-        return self.labeled_at, self.partition, self.offset
+        partition, offset = self.replay_of or (self.partition, self.offset)
+        return self.labeled_at, partition, offset
 
     @property
     def is_import(self) -> bool:
@@ -74,7 +78,7 @@ class LabelRecord(NamedTuple):
     @property
     def rank(self) -> tuple[bool, int, int, int]:
         """Returns a sort key, which is greatest for the label that counts for its review."""
-        return not self.is_import, self.labeled_at, self.partition, self.offset
+        return not self.is_import, *self.order
 
     @property
     def digest(self) -> str | None:

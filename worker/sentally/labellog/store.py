@@ -117,12 +117,26 @@ class Store:
         """Returns the reviews that have any record, in order. Unlike `reviews`, it lets other threads write."""
         return sorted(self._ids("true"))
 
-    def ids_of_texts(self, digests: Iterable[str]) -> dict[tuple[str, str], str]:
-        """Returns, by digest and labeler, an id under which that labeler has labelled that text, if there is one."""
+    def records_of_texts(self, digests: Iterable[str]) -> Iterator[tuple[str, LabelRecord]]:
+        """Yields the records that these texts have under other ids, by digest. Each has only key, label and order."""
         wanted = {key: digest for digest in digests if (key := _text_key(digest)) is not None}
-        sql = "SELECT digest, labeler, min(id) FROM records WHERE digest IN ({}) GROUP BY digest, labeler"
+        columns = "digest, id, labeler, label, NULL, labeled_at, partition, offset, 0"
+        sql = f"SELECT {columns} FROM records WHERE digest IN ({{}})"
         rows = (row for marks, some in _listed(wanted) for row in self._db.query(sql.format(marks), *some))
-        return {(wanted[key], labeler): review for key, labeler, review in rows if key in wanted}
+        return ((wanted[key], LabelRecord(*fields)) for key, *fields in rows if key in wanted)
+
+    def labels_after(self, review: str, limit: int) -> list[tuple[str, str]]:
+        """Returns the next ids that have a live label and are no digest, each with its label, or "" if it has two."""
+        return self._db.query(
+            "SELECT id, CASE min(label) WHEN max(label) THEN min(label) ELSE '' END FROM records INDEXED BY by_key "
+            "WHERE id > ? AND label IS NOT NULL AND digest IS NOT NULL GROUP BY id ORDER BY id LIMIT ?",
+            review,
+            limit,
+        )
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._db.query("SELECT 1 FROM records LIMIT 1")
 
     def matching(self, withdrawal: Withdrawal) -> Iterator[LabelRecord]:
         """Yields the live labels that a withdrawal matches. The caller may retract them as it goes."""

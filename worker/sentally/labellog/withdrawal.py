@@ -35,9 +35,10 @@ class Withdrawal:
     def retraction(self, label: LabelRecord, partition: int, offset: int, sent_at: int) -> LabelRecord:
         """Returns the draft that takes a matching label back, for this withdrawal's message at that place.
 
-        A revoked file may be taught again, so only a review's retraction remembers the label.
+        A revoked file may be taught again, so a revoke remembers the label in a field of its own.
         """
-        return label.retraction(partition, offset, sent_at)._replace(retracted_label=label.label if self.id else None)
+        draft = label.retraction(partition, offset, sent_at)
+        return draft._replace(retracted_label=label.label) if self.id else draft._replace(revoked_label=label.label)
 
     def _follows(self, label: LabelRecord) -> bool:
         if label.partition == self.partition and label.offset < self.offset:

@@ -15,7 +15,7 @@ COMMAND_HEADER = "sentally-command"
 # Says which labels a withdrawal follows. It is a header because the release 0.1.0 refuses any further key in the value.
 FOLLOWS_HEADER = "sentally-follows"
 DECIDED = ("missed", "predicted", "scores", "recipe", "reported")
-OPTIONAL = ("source", "retracted_label", "retracted_digest")
+OPTIONAL = ("source", "retracted_label", "retracted_digest", "revoked_label")
 
 
 class Command(StrEnum):
@@ -34,6 +34,13 @@ def command_of(record: Record) -> str | None:
 
 def read_source(message: dict[str, Any]) -> Source:
     return next((source for source in Source if source == message.get("source")), Source.DIRECT)
+
+
+def read_replay_of(message: dict[str, Any]) -> list[int] | None:
+    match message.get("replay_of"):
+        case [int(partition), int(offset)] if max(abs(partition), abs(offset)) < 2**63:
+            return [partition, offset]
+    return None
 
 
 def read_withdrawal(record: Record, message: dict[str, Any], partition: int, offset: int, sent_at: int) -> Withdrawal:

@@ -18,9 +18,14 @@ def corrections(changes: Mapping[str, tuple[LabelRecord | None, LabelRecord | No
     for review, (before, after) in changes.items():
         if (before and before.label) == (after and after.label) or _is_named_by_text(review, after or before):
             continue
-        label, labeler, at = (after.label, after.labeler, after.labeled_at) if after else (None, None, clock.now())
-        message = {"id": review, "label": label, "labeler": labeler, "labeled_at": clock.format_time(at)}
-        yield orjson.dumps(message), review.encode()
+        yield correction(review, after)
+
+
+def correction(review: str, live: LabelRecord | None) -> tuple[bytes, bytes]:
+    """Returns the value and the key that say which label counts for a review."""
+    label, labeler, at = (live.label, live.labeler, live.labeled_at) if live else (None, None, clock.now())
+    message = {"id": review, "label": label, "labeler": labeler, "labeled_at": clock.format_time(at)}
+    return orjson.dumps(message), review.encode()
 
 
 def _is_named_by_text(review: str, record: LabelRecord | None) -> bool:

@@ -9,7 +9,15 @@ from sentally.labellog.records import LabelRecord, Source, digest_of
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages import tool_events
 from sentally.messages.codecs import codec_for
-from sentally.messages.commands import Command, command_of, read_erasure, read_restored, read_source, read_withdrawal
+from sentally.messages.commands import (
+    Command,
+    command_of,
+    read_erasure,
+    read_replay_of,
+    read_restored,
+    read_source,
+    read_withdrawal,
+)
 from sentally.messages.dead_letters import Reason, Refused, dead_letter
 from sentally.messages.fields import add_headers, get_field, header_names
 from sentally.messages.headers import encode_headers, header_texts
@@ -24,10 +32,6 @@ ANONYMOUS = "anonymous"
 MAX_LABELER_CHARACTERS = 256
 FIELDS = ("id", "text", "title", "label", "labeler", "labeled_at", "audit")
 ERASED = Refused(Reason.ERASED, "the review has been erased, so it takes no label")
-
-
-class _NoNeutralLabel(Exception):
-    """A rating is in the middle of its scale, and the model has no neutral label."""
 
 
 class FeedbackReader:
@@ -60,12 +64,11 @@ class FeedbackReader:
         if (fields := tool_events.label_fields(message, dialect.pick)) is None:
             return None
         source = read_source(message) if command else tool_events.source_of(message)
-        try:
-            draft = dialect.draft(fields, source, *place)
-        except _NoNeutralLabel:
-            return None
+        draft = dialect.draft(fields, source, *place)
         if command == Command.RESTORE:  # its time was checked when it was first learned
             return read_restored(draft, message)
+        if command:
+            draft = draft._replace(replay_of=read_replay_of(message))
         # A time after the record's own is most often a local time without its zone.
         return draft._replace(labeled_at=draft.sent_at) if draft.labeled_at > draft.sent_at > 0 else draft
 
@@ -168,7 +171,8 @@ class _Dialect:
             raise Refused(Reason.MISSING_TEXT, f"there is no id at {paths.id} and no text at {paths.text}")
         return digest_of(text)
 
-    def _label(self, given: Any) -> str:
+    def _label(self, given: Any) -> str | None:
+        """Returns None for a middle rating where there is no neutral label, so that it retracts an earlier rating."""
         if isinstance(given, dict | list):
             raise Refused(Reason.INVALID_FIELD, f"{self._feedback.label} holds more than one plain value")
         value = normalize(str(given))
@@ -177,7 +181,7 @@ class _Dialect:
         elif self._feedback.stars and (sentiment := rating_sentiment(given)):
             label = label_for(sentiment, self._labels)
             if sentiment == NEUTRAL and not label:
-                raise _NoNeutralLabel
+                return None
         else:
             label = fold_label(str(given), self._labels) or fold_label(value, self._labels)
         if label:

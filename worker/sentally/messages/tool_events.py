@@ -31,7 +31,8 @@ def label_fields(message: Fields, pick: Callable[[Fields], Fields]) -> Fields | 
 
 def source_of(message: Fields) -> Source:
     change = _change(message)
-    return Source.SNAPSHOT if "r" in (change.get("op"), change.get("__op")) else Source.DIRECT
+    operations = change.get("op"), change.get("__op")
+    return Source.SNAPSHOT if "r" in operations else Source.UPDATE if "u" in operations else Source.DIRECT
 
 
 def _change(message: Fields) -> Fields:

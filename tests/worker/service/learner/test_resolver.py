@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 
 from sentally.labellog.counting import newest_live
-from sentally.labellog.erasure import erasure_of
+from sentally.labellog.erasure import erased_labels, erasure_of, erasures_of_texts
 from sentally.labellog.records import ConstantsRecord, Outcome, Source, digest_of
 from sentally.labellog.replica import Replica
 from sentally.labellog.store import Store
+from sentally.labellog.withdrawal import Withdrawal
 from sentally.service.learner.constants import ConstantsRefresher
 from sentally.service.learner.resolver import LabelResolver
 from sentally_model import Model
@@ -146,7 +147,28 @@ def imported(review, label, at, source=Source.IMPORT, text="some words", labeler
     return draft(review, label, text, labeler, at, source=source)
 
 
+def updated(label, at):
+    return draft("r", label, labeler="row", at=at, source=Source.UPDATE)
+
+
+def retracted(label, at):
+    return Withdrawal(label.id, None, None).retraction(label, 0, 0, at)
+
+
+ROW = draft("r", GOOD, labeler="row", at=1)
+REVOKED_ROW = Withdrawal(None, "row", None).retraction(ROW, 0, 0, 2)
 IMPORTS = {
+    "an update of another column undoes no correction": ([ROW, draft("r", BAD, at=2), updated(GOOD, 3)], (BAD, "a")),
+    "nor if the row is new to the log": ([draft("r", BAD, at=2), updated(GOOD, 3)], (BAD, "a")),
+    "nor a revoke": ([ROW, REVOKED_ROW, updated(GOOD, 3)], None),
+    "nor a retraction": ([ROW, retracted(ROW, 2), updated(GOOD, 3)], None),
+    "a changed rating is news": ([ROW, draft("r", GOOD, at=2), updated(BAD, 3)], (BAD, "row")),
+    "also after a revoke": ([ROW, REVOKED_ROW, updated(BAD, 3)], (BAD, "row")),
+    "and after a middle rating": ([ROW, updated(None, 2), updated(GOOD, 3)], (GOOD, "row")),
+    "also in a snapshot": (
+        [imported("r", None, 1, Source.SNAPSHOT), imported("r", GOOD, 2, Source.SNAPSHOT)],
+        (GOOD, "file"),
+    ),
     "a later import loses to a person": ([draft("r", BAD, at=1), imported("r", GOOD, 2)], (BAD, "a")),
     "even under that person's name": ([draft("r", BAD, at=1), imported("r", GOOD, 2, labeler="a")], (BAD, "a")),
     "and counts once theirs is retracted": (
@@ -197,6 +219,73 @@ def test_a_labelers_text_counts_once_with_and_without_its_id(ids, size):
     assert learner.live() == {"r": (GOOD, "file")}
     learner.take(draft(digest, None, labeler="file", at=9))
     assert learner.live() == {}
+
+
+TEXT = digest_of("some words")
+SAME_TEXT = {
+    "a file without ids beside a correction": (
+        [draft("r", BAD, at=1), imported(TEXT, GOOD, 2)],
+        {"r": (BAD, "a")},
+    ),
+    "a correction beside a file without ids": ([imported(TEXT, GOOD, 1), draft("r", BAD, at=2)], {"r": (BAD, "a")}),
+    "a file with ids beside a label by text": ([draft(TEXT, BAD, at=1), imported("r", GOOD, 2)], {"r": (BAD, "a")}),
+    "a label by text beside a file with ids": ([imported("r", GOOD, 1), draft(TEXT, BAD, at=2)], {"r": (BAD, "a")}),
+    "the file counts once the correction is gone": (
+        [imported(TEXT, GOOD, 1), draft("r", BAD, at=2), draft("r", None, at=3)],
+        {"r": (GOOD, "file")},
+    ),
+    "a file without ids beside two corrections": (
+        [draft("r", BAD, at=1), draft("s", BAD, at=2), imported(TEXT, GOOD, 3)],
+        {"r": (BAD, "a"), "s": (BAD, "a")},
+    ),
+    "a label by text picks none of several ids": (
+        [draft("r", GOOD, at=1), draft("s", GOOD, at=2), draft(TEXT, BAD, at=3)],
+        {"r": (GOOD, "a"), "s": (GOOD, "a"), TEXT: (BAD, "a")},
+    ),
+    "and keeps the id that was the only one": (
+        [draft("r", GOOD, at=1), draft(TEXT, BAD, at=2), draft("s", GOOD, at=3)],
+        {"r": (BAD, "a"), "s": (GOOD, "a")},
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SAME_TEXT)
+@pytest.mark.parametrize("size", [1, 2, 3])
+def test_one_text_with_and_without_ids(case, size):
+    (drafts, expected), learner = SAME_TEXT[case], Learner()
+    for _ in range(2):
+        for first in range(0, len(drafts), size):
+            learner.take(*drafts[first : first + size])
+        assert learner.live() == expected
+
+
+@pytest.mark.parametrize("first", ["r", TEXT])
+@pytest.mark.parametrize("again", ["r", TEXT])
+@pytest.mark.parametrize("labeler", ["file", "renamed"])
+def test_no_import_brings_a_retracted_label_back(first, again, labeler):
+    learner, label = Learner(), imported(first, GOOD, 1)
+    learner.take(label)
+    learner.take(retracted(label, 2))
+    assert learner.take(imported(again, GOOD, 3, labeler=labeler)).unwritten == {Outcome.OUTDATED: 1}
+    assert learner.live() == {}
+    learner.take(imported(again, BAD, 4, labeler=labeler))
+    assert list(learner.live().values()) == [(BAD, labeler)]
+
+
+def test_a_labelers_undo_keeps_no_file_out():
+    learner = Learner()
+    learner.take(draft("r", GOOD, at=1), draft("r", None, at=2))
+    learner.take(imported("r", GOOD, 3))
+    assert learner.live() == {"r": (GOOD, "file")}
+
+
+def test_an_erasure_covers_the_forms_that_a_file_gives_a_text():
+    learner, forms = Learner(), ["Title\nit is\nbad", "it is\r\nbad", "it is\nbad"]
+    learner.take(draft("r", BAD, "Title\nit is\r\nbad"))
+    learner.take(*(imported(digest_of(text), BAD, 1, text=text) for text in [*forms, "bad", "Title"]))
+    erasures = erasures_of_texts([erasure_of("r")], learner.replica.store)
+    erased = {label.text for label, _ in erased_labels(erasures, learner.replica.store)}
+    assert erased == {"Title\nit is\r\nbad", *forms}
 
 
 def test_a_correction_follows_its_text_to_the_reviews_id():

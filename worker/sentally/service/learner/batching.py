@@ -8,8 +8,8 @@ from itertools import chain, islice, takewhile
 from kafka.consumer.fetcher import ConsumerRecord
 
 from sentally.labellog.budget import ByteBudget
-from sentally.labellog.erasure import erased_labels, erasures_of_texts
-from sentally.labellog.records import LabelRecord, digest_of
+from sentally.labellog.erasure import digests_to_erase, erased_labels, erasures_of_texts
+from sentally.labellog.records import LabelRecord
 from sentally.labellog.store import Store
 from sentally.labellog.withdrawal import Withdrawal
 from sentally.messages.dead_letters import Refused
@@ -193,7 +193,7 @@ class Batcher:
         by_review = {erasure.id: erasure for erasure in erasures}
         versions = zip(by_review, self._lookup.versions(list(by_review)), strict=True)
         texts = self._lookup.texts((review, at) for review, locations in versions for at in locations)
-        digests = dict.fromkeys((review, digest_of(text)) for (review, _), text in texts)
+        digests = dict.fromkeys((review, it) for (review, _), text in texts for it in digests_to_erase(text))
         return [by_review[review]._replace(id=digest) for review, digest in digests]
 
 

@@ -28,6 +28,7 @@ from sentally.service.learner.election import SingleOwnerAssignor
 from sentally.service.learner.lookup import TextLookup
 from sentally.service.learner.pacing import WriteLimit
 from sentally.service.learner.processor import FeedbackProcessor, Outbox
+from sentally.service.learner.reconciler import Reconciler
 from sentally.service.learner.resolver import warm_up
 from sentally.service.supervision import Loop
 from sentally.settings import Settings
@@ -84,8 +85,11 @@ class Learner(Loop):
             lookup = stack.enter_context(closing(TextLookup(settings, cluster)))
             buffer = FeedbackBuffer(consumer, self._reader, self._first_records)
             roller = SegmentRoller(cluster, settings.topics.labels, replica)
+            reconciler = Reconciler(settings, cluster, replica.store) if publishes_corrections else None
+            if reconciler:
+                stack.callback(reconciler.close)
             processor = FeedbackProcessor(
-                settings, producer, member, replica, buffer, lookup, roller, self._write_limit, publishes_corrections
+                settings, producer, member, replica, buffer, lookup, roller, self._write_limit, reconciler
             )
             self.outbox = processor.outbox
             stack.callback(setattr, self, "outbox", None)

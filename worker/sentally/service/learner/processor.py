@@ -24,6 +24,7 @@ from sentally.service.learner.constants import ConstantsRefresher
 from sentally.service.learner.lookup import TextLookup
 from sentally.service.learner.pacing import WriteLimit
 from sentally.service.learner.progress import Progress
+from sentally.service.learner.reconciler import Reconciler
 from sentally.service.learner.resolver import LabelResolver, Resolution
 from sentally.settings import Settings
 
@@ -44,11 +45,12 @@ class FeedbackProcessor:
         lookup: TextLookup,
         roller: SegmentRoller,
         limit: WriteLimit,
-        publishes_corrections: bool,
+        reconciler: Reconciler | None,
     ) -> None:
+        """Without a reconciler, no corrections are published."""
         self._topics, self._producer, self._member = settings.topics, producer, member
         self._store, self._buffer, self._roller, self._limit = replica.store, buffer, roller, limit
-        self._served, self._publishes_corrections = replica.served, publishes_corrections
+        self._served, self._reconciler = replica.served, reconciler
         self.outbox: Outbox = deque()
         self._reader, self._avro = FeedbackReader(settings), avro_writer_for(settings, "correction")
         self._batcher = Batcher(buffer, self._reader, replica.store, lookup)
@@ -61,7 +63,8 @@ class FeedbackProcessor:
     @property
     def has_work(self) -> bool:
         has_moved = self._buffer.progress() != self._buffer.committed
-        return self._batcher.has_work or has_moved or self._constants.due or self._roller.due or bool(self.outbox)
+        is_due = self._constants.due or self._roller.due or bool(self._reconciler and self._reconciler.due)
+        return self._batcher.has_work or has_moved or is_due or bool(self.outbox)
 
     def step(self) -> bool:
         """Processes the next feedback in one transaction, and returns whether more is ready.
@@ -100,16 +103,23 @@ class FeedbackProcessor:
         constants = self._constants.record_after(resolution.records, self._store, at_once=in_bulk)
         return [*filter(None, [constants]), *(self.outbox.popleft() for _ in range(len(self.outbox)))]
 
+    def _corrections(self, resolution: Resolution) -> list[tuple[bytes, bytes]]:
+        """Returns what the topic lacks of the stored labels, and then what this batch changes."""
+        if not self._reconciler:
+            return []
+        if any(record.outcome == Outcome.RESTORED for record in resolution.records):
+            self._reconciler.start_after_restore()
+        changes = list(corrections(resolution.live_changes))
+        published = [*self._reconciler.advance(changes, self._limit.bytes), *changes]
+        return [(self._avro.correction(value), key) for value, key in published] if self._avro else published
+
     def _commit(self, batch: Batch, resolution: Resolution) -> None:
         records: list[LabelRecord | ReservedRecord] = [*resolution.records, *self._reserved_records(batch, resolution)]
-        progress = self._buffer.progress()
-        if not records and not batch.refused and progress == self._buffer.committed:
+        progress, published = self._buffer.progress(), self._corrections(resolution)
+        if not (records or published or batch.refused) and progress == self._buffer.committed:
             return
         letters = [self._reader.dead_letter(*refusal) for refusal in batch.refused]
         entries = [(record.encode(), record.key) for record in records]
-        published = list(corrections(resolution.live_changes)) if self._publishes_corrections else []
-        if self._avro:
-            published = [(self._avro.correction(value), key) for value, key in published]
         began = time.monotonic()
         try:
             self._producer.begin_transaction()

@@ -15,6 +15,7 @@ from sentally_model import Model, Recipe
 
 AUDIT, OTHER = "audit", "other"
 _DECIDED_BEFORE = (Outcome.RESTORED, Outcome.MOVED, Outcome.ERASED)  # such drafts are written as they come
+_TAKEN_FROM_A_REPEAT = ("labeled_at", "partition", "offset", "replay_of", "sent_at", "source")
 
 
 class LiveChange(NamedTuple):
@@ -71,7 +72,7 @@ class LabelResolver:
         """Returns the records to write for these drafts. The store must have the whole log, and is only read."""
         identities = Identities(drafts, store)
         drafts, erased = identities.sort_out()
-        resolution = Resolution(erased=erased)
+        resolution = Resolution(erased=erased, unwritten=+Counter[str]({Outcome.OUTDATED: identities.outdated}))
         reviews = {review: _Review(identities.reviews[review]) for review in dict.fromkeys(it.id for it in drafts)}
         for run in self._runs(drafts, reviews):
             records = [record for draft in run if (record := _prepare_record(draft, reviews[draft.id], resolution))]
@@ -144,6 +145,12 @@ def _prepare_record(draft: LabelRecord, review: _Review, resolution: Resolution)
     if previous and _is_outdated(draft, previous):
         resolution.unwritten[Outcome.OUTDATED] += 1
         return None
+    if draft.source == Source.UPDATE and draft.label and draft.outcome not in _DECIDED_BEFORE:
+        if not previous:  # nothing says when the row got its label
+            draft = draft._replace(source=Source.SNAPSHOT)
+        elif draft.label == _label_of_row(previous):
+            resolution.unwritten[Outcome.REPEATED] += 1
+            return None
     if draft.label and not draft.text:
         if not review.current:
             resolution.without_text.append(draft)
@@ -173,8 +180,17 @@ def _is_outdated(draft: LabelRecord, previous: LabelRecord) -> bool:
         return False
     # An import's time is when it was read, which says nothing of whether it is newer than what a person did.
     if previous.label:
-        return previous.source == Source.DIRECT
+        return previous.source in (Source.DIRECT, Source.UPDATE)
+    if previous.source == Source.SNAPSHOT:  # the row had no label then, and nobody took one back
+        return not draft.label
     return draft.source == Source.SNAPSHOT or bool(draft.label and draft.label == previous.retracted_label)
+
+
+def _label_of_row(previous: LabelRecord) -> str | None:
+    """Returns the label that a table's row last had, whether or not somebody has since taken it back."""
+    if previous.source in (Source.SNAPSHOT, Source.UPDATE):
+        return previous.label
+    return previous.label or previous.retracted_label or previous.revoked_label
 
 
 def _retraction(draft: LabelRecord, previous: LabelRecord | None) -> LabelRecord:
@@ -194,7 +210,7 @@ def _repeat(draft: LabelRecord, previous: LabelRecord) -> LabelRecord | None:
         return previous._replace(outcome=Outcome.REPEATED, source=draft.source, sent_at=draft.sent_at)
     if draft.audit and not previous.audit:  # the same label, but its prediction now counts as an audit
         return draft._replace(outcome=Outcome.REPEATED)
-    newer = {name: getattr(draft, name) for name in ("labeled_at", "partition", "offset", "sent_at", "source")}
+    newer = {name: getattr(draft, name) for name in _TAKEN_FROM_A_REPEAT}
     return previous._replace(outcome=Outcome.REPEATED, **newer)
 
 
