@@ -242,7 +242,11 @@ SAME_TEXT = {
         [draft("r", GOOD, at=1), draft("s", GOOD, at=2), draft(TEXT, BAD, at=3)],
         {"r": (GOOD, "a"), "s": (GOOD, "a"), TEXT: (BAD, "a")},
     ),
-    "and keeps the id that was the only one": (
+    "a retraction by text ties its labeler to no id": (
+        [draft(TEXT, None, at=1), imported("r", GOOD, 2), imported("s", GOOD, 3), draft(TEXT, BAD, at=4)],
+        {"r": (GOOD, "file"), "s": (GOOD, "file"), TEXT: (BAD, "a")},
+    ),
+    "a label by text keeps the id that was the only one": (
         [draft("r", GOOD, at=1), draft(TEXT, BAD, at=2), draft("s", GOOD, at=3)],
         {"r": (BAD, "a"), "s": (GOOD, "a")},
     ),

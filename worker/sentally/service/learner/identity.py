@@ -117,25 +117,21 @@ class Identities:
         """
         text = self._texts[digest]
         stored = [it for it in self.reviews[digest].values() if it.label and (digest, it.labeler) not in self._moves]
-        if not (labels := [*stored, *(self._kept[row] for row in text.nameless)]):
-            return
+        in_order = sorted([*stored, *(self._kept[row] for row in text.nameless)], key=lambda it: it.order)
+        labels = [it for it in {it.labeler: it for it in in_order}.values() if it.label]
         linked = [it for it in labels if it.labeler == draft.labeler or it.is_import]
         if len(text.ids) > 1:
-            moving = {_key(it) for it in linked if it.rank < draft.rank}
+            moving = {it.labeler for it in linked if it.rank < draft.rank}
         else:
-            moving = set(map(_key, labels)) if linked or draft.is_import else set()
-        for label in (it for it in stored if _key(it) in moving):
+            moving = {it.labeler for it in labels} if linked or draft.is_import else set()
+        for label in (it for it in stored if it.labeler in moving):
             retraction = label.retraction(draft.partition, draft.offset, draft.sent_at)
             moved = label._replace(id=draft.id, sent_at=draft.sent_at)
             self._moves[digest, label.labeler] = [it._replace(outcome=Outcome.MOVED) for it in (retraction, moved)]
             text.add(moved)
-        for row in (row for row in text.nameless if _key(self._kept[row]) in moving):
+        for row in (row for row in text.nameless if self._kept[row].labeler in moving):
             self._kept[row] = self._kept[row]._replace(id=draft.id)
             text.add(self._kept[row])
         text.nameless = [row for row in text.nameless if self._kept[row].id == digest]
-        if any(it.is_import and _key(it) in moving for it in labels):
+        if any(it.is_import and it.labeler in moving for it in labels):
             self._imported.add(draft.id)
-
-
-def _key(record: LabelRecord) -> tuple[str, tuple[bool, int, int, int]]:
-    return record.labeler, record.rank
