@@ -24,7 +24,7 @@ from sentally.service.learner.constants import ConstantsRefresher
 from sentally.service.learner.lookup import TextLookup
 from sentally.service.learner.pacing import WriteLimit
 from sentally.service.learner.progress import Progress
-from sentally.service.learner.reconciler import Reconciler
+from sentally.service.learner.reconciler import Reconciler, corrections_that_fit
 from sentally.service.learner.resolver import LabelResolver, Resolution
 from sentally.settings import Settings
 
@@ -132,7 +132,8 @@ class FeedbackProcessor:
         except KafkaError:
             self._limit.observe_failure()
             raise
-        self._limit.observe(time.monotonic() - began, batch.is_full)
+        is_full = batch.is_full or len(published) >= corrections_that_fit(self._limit.bytes)
+        self._limit.observe(time.monotonic() - began, is_full)
         self._buffer.committed = progress
         metrics.CORRECTIONS.inc(len(published))
         if records:

@@ -67,7 +67,7 @@ class Reconciler:
         """
         if not self.due:
             return []
-        self._changes, self._slice_reviews = changes, min(SLICE_REVIEWS, 1 + max_bytes // _CORRECTION_BYTES)
+        self._changes, self._slice_reviews = changes, min(SLICE_REVIEWS, corrections_that_fit(max_bytes))
         self._slices = self._slices or self._compare()
         try:
             return next(self._slices)
@@ -127,6 +127,10 @@ class Reconciler:
             yield found
         if count:
             log.info("published %d corrections that %s lacked", count, self._settings.topics.corrections)
+
+
+def corrections_that_fit(max_bytes: int) -> int:
+    return 1 + max_bytes // _CORRECTION_BYTES
 
 
 def _set(db: sqlite3.Connection, column: str, rows: Sequence[tuple[str, object]]) -> None:
