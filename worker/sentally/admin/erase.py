@@ -46,7 +46,8 @@ def read_ids(path: Path, id_column: str | None) -> Iterator[str]:
 def dry_run(ids: list[str], store: Store) -> WithdrawalEffect:
     """Returns what erasing would take back, as far as the log knows these reviews' texts."""
     names = {*ids, *(erasure.id for erasure in erasures_of_texts(map(erasure_of, ids), store))}
-    return effect_of(store.live_labels_of(names), lambda label: label.id in names or label.digest in names, store)
+    labelled = (label.id for label in store.live_labels_of(names))
+    return effect_of(labelled, lambda label: label.id in names or label.digest in names, store)
 
 
 def erasures_missing_from(export: Path, settings: Settings) -> list[str]:

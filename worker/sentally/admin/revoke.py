@@ -39,13 +39,14 @@ class WithdrawalEffect:
 
 
 def dry_run(withdrawal: Withdrawal, store: Store) -> WithdrawalEffect:
-    return effect_of(store.matching(withdrawal), withdrawal.matches, store)
+    ids = [withdrawal.id] if withdrawal.id else store.ids_labelled_by(withdrawal.labeler, withdrawal.since or 0)
+    return effect_of(ids, withdrawal.matches, store)
 
 
-def effect_of(labels: Iterable[LabelRecord], matches: Callable[[LabelRecord], bool], store: Store) -> WithdrawalEffect:
-    """Returns what retracting these labels would change. `matches` is true of them, and of no other live label."""
+def effect_of(ids: Iterable[str], matches: Callable[[LabelRecord], bool], store: Store) -> WithdrawalEffect:
+    """Returns what would change if the matching labels of these reviews were retracted."""
     effect = WithdrawalEffect()
-    for _, before in store.each_review(dict.fromkeys(label.id for label in labels)):
+    for _, before in store.each_review(dict.fromkeys(ids)):
         after = {labeler: record for labeler, record in before.items() if not (record.label and matches(record))}
         effect.retracted.update((labeler, before[labeler].label) for labeler in before.keys() - after.keys())
         old, new = (current and current.label for current in map(newest_live, (before, after)))

@@ -146,6 +146,10 @@ class Store:
             bodies = self._search("live", "labeler = ? AND labeled_at >= ?", withdrawal.labeler, withdrawal.since or 0)
         return filter(withdrawal.matches, map(self._load, bodies))
 
+    def ids_labelled_by(self, labeler: str | None, since: int) -> list[str]:
+        """Returns the reviews that have a live label by this labeler, from that time or later. It loads no text."""
+        return self._ids("label IS NOT NULL AND labeler = ? AND labeled_at >= ?", labeler, since)
+
     def live_labels_of(self, ids: Collection[str]) -> Iterator[LabelRecord]:
         """Yields the live labels whose id, or whose text's digest, is among these. The caller may retract them."""
         bodies = set(self._live_bodies(ids))
@@ -210,9 +214,9 @@ class Store:
                 raise corrupt("two indexes differ")
             yield from rows
 
-    def _ids(self, condition: str) -> list[str]:
+    def _ids(self, condition: str, *values: object) -> list[str]:
         """Takes them in one row, since each row would have to reacquire the GIL."""
-        ((ids,),) = self._db.query(f"SELECT json_group_array(DISTINCT id) FROM records WHERE {condition}")
+        ((ids,),) = self._db.query(f"SELECT json_group_array(DISTINCT id) FROM records WHERE {condition}", *values)
         return list(orjson.loads(ids))
 
     def _live_bodies(self, ids: Iterable[str]) -> Iterator[int]:
