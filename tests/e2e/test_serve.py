@@ -4,7 +4,7 @@ import json
 import socket
 import ssl
 from contextlib import closing
-from http.client import HTTPSConnection
+from http.client import HTTPConnection, HTTPSConnection
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -129,6 +129,9 @@ def test_bad_input_is_refused_with_its_cause_and_nothing_is_sent(system, server,
 
 
 def test_endless_headers_are_cut_off(server):
+    with closing(HTTPConnection("127.0.0.1", server.port)) as whole:
+        whole.request("GET", "/healthz", headers={"X-Long": "x" * 70_000})
+        assert whole.getresponse().status == 400
     with socket.create_connection(("127.0.0.1", server.port)) as connection, pytest.raises(ConnectionError):
         connection.sendall(b"GET / HTTP/1.1\r\nX-Long: " + b"a" * (64 << 20))
 

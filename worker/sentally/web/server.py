@@ -61,6 +61,8 @@ class _BoundedHead(HttpToolsProtocol):
         super().data_received(data)
 
     def on_headers_complete(self) -> None:
+        if len(self.url) + sum(len(name) + len(value) for name, value in self.headers) > MAX_HEAD_BYTES:
+            raise ValueError("the head is too large")  # it came in one piece; the parser answers 400
         self._head_bytes = None
         super().on_headers_complete()
 
