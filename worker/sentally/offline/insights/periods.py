@@ -47,7 +47,7 @@ def split_by_time(times: Array, is_timed: Array, since: int, period: int | None)
     """Without a `period` it is a week, unless only a day or an hour leaves enough reviews to compare with."""
     end = int(times[is_timed].max())
     starts = [max(end - length + 1, since) for length in ([period] if period else _PERIODS)]
-    start = next((it for it in starts if (times[is_timed] < it).mean() >= _LEAST_SHARE_BEFORE), starts[0])
+    start = max(starts, key=lambda it: min((times[is_timed] < it).mean(), _LEAST_SHARE_BEFORE))  # the first of equals
     return Split(start, end + 1 - start, is_timed & (times >= start), is_timed & (times < start))
 
 
