@@ -172,6 +172,14 @@ def test_a_closing_does_not_become_praise_where_only_praise_has_it(language, clo
     assert plain == polite
 
 
+def test_a_few_ratings_from_an_easier_source_do_not_hide_the_complaints_of_the_rest(columns):
+    (texts, labels), (easy, ratings), model = thinned(*columns("languages/de"), 0.15), shop_stream(200, 0.15), Model()
+    model.adapt(texts)
+    before = accuracy(model, texts, labels)
+    model.adapt(easy + texts, ratings + [None] * len(texts))
+    assert accuracy(model, texts, labels) > before - 0.005
+
+
 def test_the_sample_is_bounded_and_old_reviews_age_out(monkeypatch):
     monkeypatch.setattr("sentally_model.adaptation.sample.MAX_FEATURES", 20_000)
     model = Model()

@@ -90,12 +90,16 @@ def _balanced_amounts(posteriors: Array, lengths: Array, languages: Array) -> Ar
 
 
 def _fit_to_ratings(reviews: Reviews, inputs: list[Array], default: list[float], hyper: Hyperparameters) -> list[float]:
-    """Returns the factors with which these inputs predict the ratings best. Without ratings, that is the default."""
+    """Returns the factors with which these inputs predict the ratings best, as far as the reviews have ratings.
+
+    The others may come from another source, such as an app beside the shop, so for their share the default holds.
+    """
     is_rated = reviews.sides != 0
     is_positive = reviews.sides[is_rated] > 0
     prior = logit((is_positive.sum() + 1) / (len(is_positive) + 2))
     rated = [column[is_rated] for column in inputs]
-    return _logistic_regression(rated, np.full(len(is_positive), prior), is_positive, default, hyper.prior_examples)
+    fitted = _logistic_regression(rated, np.full(len(is_positive), prior), is_positive, default, hyper.prior_examples)
+    return [usual + is_rated.mean() * (own - usual) for own, usual in zip(fitted, default, strict=True)]
 
 
 def _logistic_regression(
