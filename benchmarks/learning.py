@@ -91,9 +91,7 @@ def delays(bench: Bench) -> Iterator[Row]:
             labels = list(_numbered(examples, LABELS_PER_SECOND * DELAY_SECONDS, *fields))
             turns = [_delay(system, [it | {"labeler": f"{path} {n}"} for it in labels]) for n in range(bench.rounds)]
             yield Row(
-                f"Feedback {path} to predictions of both replicas, 99th percentile",
-                statistics.median(turns),
-                "ms",
+                f"Feedback {path} to predictions of both replicas, 99th percentile", statistics.median(turns), "ms"
             )
 
 

@@ -8,15 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sentally_model.compiled import Array
-from sentally_model.scoring.scores import (
-    IS_CUT,
-    KNOWN,
-    LABEL,
-    LANGUAGE,
-    WORDS,
-    probabilities,
-    raw_scores,
-)
+from sentally_model.scoring.scores import IS_CUT, KNOWN, LABEL, LANGUAGE, WORDS, probabilities, raw_scores
 
 
 @dataclass(frozen=True, slots=True)

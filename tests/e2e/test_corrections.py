@@ -2,6 +2,7 @@
 
 import json
 
+from sentally.messages.corrections import source_header
 from support.schemas import schema
 from support.worker import Deployment, eventually
 
@@ -18,6 +19,7 @@ def test_every_change_of_a_live_label_is_published_once(bootstrap, tmp_path):
         deployment.cli("labels", "revoke", "--labeler", "bot", "--yes")
         deployment.cli("labels", "erase", "7", "--yes")
         assert {record.key for record in deployment.records(deployment.topics.corrections)} == {b"7"}
+        assert deployment.records(deployment.topics.corrections)[0].headers == [source_header(deployment.topics.labels)]
         published = deployment.read(deployment.topics.corrections)
     for correction in published:
         schema("correction").validate(correction)
@@ -39,6 +41,7 @@ def test_a_new_learner_publishes_only_where_the_topic_differs_from_the_log(deplo
     stale = [("right", "positive"), ("right", "negative"), ("wrong", "positive"), ("disputed", "positive")]
     for name, label in (*stale, ("gone", "positive"), ("unknown", "positive"), ("cleared", None)):
         system.send(topic, [{"id": name, "label": label}], key=name.encode())
+    system.send(topic, [{"id": "theirs", "label": "negative"}], key=b"theirs", headers=[source_header("other-labels")])
     system.send(topic, [b"not a correction"], key=b"foreign")
     worker.start(topics={"corrections": topic})
     eventually(lambda: "published 4 corrections" in worker.log())

@@ -51,10 +51,7 @@ def test_labels_that_wait_for_the_index_hold_nothing_up_and_survive_a_crash(depl
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
-@pytest.mark.parametrize(
-    ("count", "size"),
-    [(120, 900_000), pytest.param(2000, 100_000, marks=pytest.mark.long)],
-)
+@pytest.mark.parametrize(("count", "size"), [(120, 900_000), pytest.param(2000, 100_000, marks=pytest.mark.long)])
 def test_memory_does_not_grow_with_the_texts_of_a_batch(deploy, count, size):
     system = deploy()
     worker = system.worker().ready()

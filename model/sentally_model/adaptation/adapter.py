@@ -15,12 +15,7 @@ from sentally_model.labels import label_indexes
 from sentally_model.recipe import Recipe
 from sentally_model.scoring.classifier import Classifier
 from sentally_model.scoring.counts import Counts
-from sentally_model.scoring.scores import (
-    LOG_ODDS,
-    STREAM,
-    empty_scores,
-    raw_scores,
-)
+from sentally_model.scoring.scores import LOG_ODDS, STREAM, empty_scores, raw_scores
 from sentally_model.scoring.summary import ALL_LANGUAGES, StreamMix, StreamWeights, by_number, language_key
 from sentally_model.text.texts import Texts
 

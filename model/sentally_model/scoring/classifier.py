@@ -12,10 +12,7 @@ from sentally_model.scoring.counts import Counts
 from sentally_model.scoring.default import DefaultPreset
 from sentally_model.scoring.preset import Preset
 from sentally_model.scoring.probabilities import Link, apply_link, depends_on_collisions, link_of
-from sentally_model.scoring.scores import (
-    IS_CUT,
-    empty_scores,
-)
+from sentally_model.scoring.scores import IS_CUT, empty_scores
 from sentally_model.scoring.single import SingleText
 from sentally_model.scoring.summary import StreamSummary
 from sentally_model.scoring.textbook import TextbookPreset

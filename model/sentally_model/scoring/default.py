@@ -17,15 +17,7 @@ from sentally_model.scoring.balance import class_weights, shipped_curve
 from sentally_model.scoring.constants import Balance, Constants, Curve, scored_labels
 from sentally_model.scoring.counts import LOOK_AHEAD, Counts, count_example
 from sentally_model.scoring.preset import Preset
-from sentally_model.scoring.scores import (
-    KNOWN,
-    KNOWN_LISTED,
-    LANGUAGE,
-    LISTED,
-    STREAM,
-    WORDS,
-    split_row,
-)
+from sentally_model.scoring.scores import KNOWN, KNOWN_LISTED, LANGUAGE, LISTED, STREAM, WORDS, split_row
 from sentally_model.scoring.weights import (
     UNIT,
     factors,

@@ -19,12 +19,7 @@ from sentally_model.recipe import Recipe
 from sentally_model.scoring.constants import Balance, Constants, Curve
 from sentally_model.scoring.counts import Counts
 from sentally_model.scoring.preset import Preset
-from sentally_model.scoring.scores import (
-    LANGUAGE,
-    RAW,
-    WORDS,
-    raw_scores,
-)
+from sentally_model.scoring.scores import LANGUAGE, RAW, WORDS, raw_scores
 from sentally_model.text.features import Features
 from sentally_model.text.slots import FIRST_NGRAM
 from sentally_model.text.vocabulary import Vocabulary

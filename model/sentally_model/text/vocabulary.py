@@ -25,7 +25,7 @@ _CLEAR_VALENCE = 1.5
 FUNCTION_WORD, STOP_WORD, COMPOUND, CONJUNCTION = 1, 2, 4, 8
 
 ENTRY = np.dtype(
-    [("hash", "<u8"), ("valence", "<f4"), ("role", "u1"), ("stand_in", "u1"), ("language", "u1"), ("flags", "u1")],
+    [("hash", "<u8"), ("valence", "<f4"), ("role", "u1"), ("stand_in", "u1"), ("language", "u1"), ("flags", "u1")]
 )
 
 ANY_LANGUAGE = -1

@@ -10,10 +10,7 @@ from sentally_model.compiled import Array
 from sentally_model.scoring.calibration import fit_calibration
 from sentally_model.scoring.classifier import Classifier
 from sentally_model.scoring.constants import Calibration
-from sentally_model.scoring.scores import (
-    empty_scores,
-    raw_scores,
-)
+from sentally_model.scoring.scores import empty_scores, raw_scores
 from sentally_model.scoring.single import LEARNED_AND_STALE
 from sentally_model.text.texts import Texts, shuffled
 from sentally_model.training.history import History, keys_of

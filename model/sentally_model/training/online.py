@@ -9,10 +9,7 @@ from sentally_model.errors import BadExamples, NotLearned
 from sentally_model.results import Lessons
 from sentally_model.scoring.classifier import Classifier
 from sentally_model.scoring.constants import Constants
-from sentally_model.scoring.scores import (
-    IS_CUT,
-    empty_scores,
-)
+from sentally_model.scoring.scores import IS_CUT, empty_scores
 from sentally_model.text.features import Features
 from sentally_model.text.spellings import Spellings
 from sentally_model.text.texts import Texts

@@ -7,14 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sentally.cli.aspect_options import AspectFlags, aspect_settings
-from sentally.cli.file_options import (
-    Files,
-    Seed,
-    check_output_path,
-    open_labelled,
-    parse_split,
-    with_file_options,
-)
+from sentally.cli.file_options import Files, Seed, check_output_path, open_labelled, parse_split, with_file_options
 from sentally.cli.model_options import FairSample, ModelOptions, RecipeTemplate, describe_mix, with_model_options
 from sentally.cli.output import Json, print_json
 from sentally.offline.files.rows import BadFile, FileOptions

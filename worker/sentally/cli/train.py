@@ -5,13 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sentally.cli.file_options import (
-    Files,
-    Seed,
-    check_output_path,
-    open_labelled,
-    with_file_options,
-)
+from sentally.cli.file_options import Files, Seed, check_output_path, open_labelled, with_file_options
 from sentally.cli.model_options import FairSample, ModelOptions, describe_mix, with_model_options
 from sentally.offline.files.rows import FileOptions
 

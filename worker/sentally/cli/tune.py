@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sentally.cli.file_options import (
-    Files,
-    Seed,
-    open_labelled,
-    parse_split,
-    with_file_options,
-)
+from sentally.cli.file_options import Files, Seed, open_labelled, parse_split, with_file_options
 from sentally.cli.model_options import FairSample, ModelOptions, describe_mix, with_model_options
 from sentally.offline.files.rows import BadFile, FileOptions
 

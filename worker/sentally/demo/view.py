@@ -99,10 +99,7 @@ def _predictions(history: History) -> Table:
     return _lines(
         (
             Text.assemble(
-                marks[prediction.is_correct],
-                " ",
-                _label(prediction.label),
-                (f" {prediction.confidence:4.0%}", "dim"),
+                marks[prediction.is_correct], " ", _label(prediction.label), (f" {prediction.confidence:4.0%}", "dim")
             ),
             Text.assemble(("now right: ", "bold cyan") if is_fixed else "", _review(text)),
         )

@@ -33,7 +33,7 @@ def wait_for_acks(sent: Iterable[SendFuture], seconds: float = DELIVERY_SECONDS 
 
 
 def send_all(
-    producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes]], partition: int | None = None
+    producer: KafkaProducer, topic: str, messages: Iterable[tuple[bytes, bytes]], **options: Any
 ) -> list[SendFuture]:
     """Sends values with their keys through a producer with `BULK_OPTIONS`, one full batch at a time.
 
@@ -46,7 +46,7 @@ def send_all(
         if (queued := queued + size) > BULK_OPTIONS["batch_size"]:
             producer.flush(DELIVERY_SECONDS)
             queued = size
-        sent.append(producer.send(topic, value, key, partition=partition))
+        sent.append(producer.send(topic, value, key, **options))
     if sent:
         producer.flush(DELIVERY_SECONDS)
     return sent

@@ -7,6 +7,8 @@ import orjson
 from sentally import clock
 from sentally.labellog.records import LabelRecord, digest_of
 
+SOURCE_HEADER = "sentally-label-log"
+
 _DIGEST_CHARACTERS = len(digest_of(""))
 
 
@@ -19,6 +21,11 @@ def corrections(changes: Mapping[str, tuple[LabelRecord | None, LabelRecord | No
         if (before and before.label) == (after and after.label) or _is_named_by_text(review, after or before):
             continue
         yield correction(review, after)
+
+
+def source_header(label_log: str) -> tuple[str, bytes]:
+    """Returns the header that says whose correction this is, in case two deployments write to one topic."""
+    return SOURCE_HEADER, label_log.encode()
 
 
 def correction(review: str, live: LabelRecord | None) -> tuple[bytes, bytes]:

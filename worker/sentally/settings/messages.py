@@ -3,13 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import (
-    AfterValidator,
-    BeforeValidator,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from sentally.field_paths import parse_path, pass_through_names
 from sentally.settings.section import Section, split_commas

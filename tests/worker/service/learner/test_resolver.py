@@ -223,10 +223,7 @@ def test_a_labelers_text_counts_once_with_and_without_its_id(ids, size):
 
 TEXT = digest_of("some words")
 SAME_TEXT = {
-    "a file without ids beside a correction": (
-        [draft("r", BAD, at=1), imported(TEXT, GOOD, 2)],
-        {"r": (BAD, "a")},
-    ),
+    "a file without ids beside a correction": ([draft("r", BAD, at=1), imported(TEXT, GOOD, 2)], {"r": (BAD, "a")}),
     "a correction beside a file without ids": ([imported(TEXT, GOOD, 1), draft("r", BAD, at=2)], {"r": (BAD, "a")}),
     "a file with ids beside a label by text": ([draft(TEXT, BAD, at=1), imported("r", GOOD, 2)], {"r": (BAD, "a")}),
     "a label by text beside a file with ids": ([imported("r", GOOD, 1), draft(TEXT, BAD, at=2)], {"r": (BAD, "a")}),

@@ -12,7 +12,7 @@ from sentally.kafka.transactions import Offsets, commit_transaction, send_all
 from sentally.labellog.records import LabelRecord, Outcome, ReservedRecord
 from sentally.labellog.replica import Replica
 from sentally.messages.codecs import avro_writer_for
-from sentally.messages.corrections import corrections
+from sentally.messages.corrections import corrections, source_header
 from sentally.messages.dead_letters import Reason, Refused
 from sentally.messages.feedback import ERASED, FeedbackReader
 from sentally.messages.reviews import qualified_id
@@ -124,7 +124,9 @@ class FeedbackProcessor:
         try:
             self._producer.begin_transaction()
             sent = send_all(self._producer, self._topics.dead_letters, letters)
-            sent += send_all(self._producer, self._topics.corrections, published)
+            sent += send_all(
+                self._producer, self._topics.corrections, published, headers=[source_header(self._topics.labels)]
+            )
             sent += send_all(self._producer, self._topics.labels, entries, partition=0)
             epochs = self._buffer.leader_epochs()
             offsets = self._offsets_to_commit(progress, epochs)

@@ -18,7 +18,7 @@ from sentally.kafka.reading import read_between
 from sentally.labellog.counting import newest_live
 from sentally.labellog.store import Store
 from sentally.messages.codecs import codec_for
-from sentally.messages.corrections import correction
+from sentally.messages.corrections import correction, source_header
 from sentally.messages.dead_letters import Refused
 from sentally.settings import Settings
 
@@ -102,6 +102,10 @@ class Reconciler:
                 yield []
 
     def _label(self, record: ConsumerRecord) -> str | None:
+        """Returns None for another deployment's correction too, which is not ours to take back."""
+        name, ours = source_header(self._settings.topics.labels)
+        if dict(record.headers).get(name, ours) != ours:
+            return None
         with suppress(Refused):
             if isinstance(label := self._codec.decode(record.value or b"").get("label"), str):
                 return label
