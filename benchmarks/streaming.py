@@ -28,6 +28,7 @@ from sentally.settings import Topics
 SHORT = Load("short", "rt", 1_000_000)
 LONG = Load("long", "imdb-test", 250_000)
 ONE_BY_ONE = Load("one-by-one", "rt", 600_000, producer={"batch.num.messages": 1})
+DINING = Load("dining", "dining-train", 1_000_000)  # short, and nearly all mention an aspect
 HUGE = Load("huge", "rt", 10_000_000)
 
 CODECS = {codec: {"producer": {"compression.type": codec}} for codec in ("gzip", "snappy", "lz4", "zstd")}
@@ -37,6 +38,7 @@ SHAPES = {
     "Cyrillic letters": {"script": cyrillic},
     "Chinese characters": {"script": chinese},
 }
+TEN_ASPECTS = ["shop", "dining"]
 PEER_SECONDS = 4  # long enough for a steady rate
 LATENCY_RATE, LATENCY_SECONDS, LATENCY_WARM_UP_SECONDS = 1000, 8, 3
 
@@ -50,6 +52,16 @@ def against_peers(path: str, load: Load, bench: Bench) -> Iterator[Row]:
     for peers in names, in_quix, {COPY: "a bare confluent-kafka copy loop"}:
         fastest = max(peers, key=rates.__getitem__)
         yield Row(f"Kafka to Kafka, {path}", rates[SENTALLY], "/s", (peers[fastest], rates[fastest]))
+
+
+def with_aspects(load: Load, bench: Bench) -> Iterator[Row]:
+    with open_rig(bench) as rig:
+        run = partial(_rate, rig, rig.filled(load))
+        peers = {tool: partial(run, tool) for tool in (FASTTEXT, VOWPAL_WABBIT)}
+        rates = bench.medians({SENTALLY: partial(run, aspects={"builtin": TEN_ASPECTS}), **peers})
+    fastest = max(peers, key=rates.__getitem__)
+    peer = f"confluent-kafka + {fastest}, with none", rates[fastest]
+    yield Row(f"Kafka to Kafka, {load.topic} reviews with ten aspects", rates[SENTALLY], "/s", peer)
 
 
 def two_workers(bench: Bench) -> Iterator[Row]:
@@ -196,6 +208,7 @@ ROWS: dict[str, Measure] = {
     "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE),
     "kafka-long": partial(against_peers, "long reviews", LONG),
     **{f"kafka-avro-{load.topic}": partial(avro_against_peer, load) for load in (SHORT, LONG)},
+    **{f"kafka-aspects-{load.topic}": partial(with_aspects, load) for load in (DINING, LONG)},
     "kafka-two-workers": two_workers,
     "kafka-latency": latency,
     **{f"kafka-labels-{load.topic}": partial(with_labels, load) for load in (SHORT, LONG)},
