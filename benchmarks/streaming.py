@@ -208,7 +208,7 @@ ROWS: dict[str, Measure] = {
     "kafka-one-by-one": partial(against_peers, "short reviews in batches of one", ONE_BY_ONE),
     "kafka-long": partial(against_peers, "long reviews", LONG),
     **{f"kafka-avro-{load.topic}": partial(avro_against_peer, load) for load in (SHORT, LONG)},
-    **{f"kafka-aspects-{load.topic}": partial(with_aspects, load) for load in (DINING, LONG)},
+    **{f"kafka-aspects-{load.topic}": partial(with_aspects, load) for load in (SHORT, DINING, LONG)},
     "kafka-two-workers": two_workers,
     "kafka-latency": latency,
     **{f"kafka-labels-{load.topic}": partial(with_labels, load) for load in (SHORT, LONG)},

@@ -24,6 +24,7 @@ MIN_REVIEWS = 50
 
 _NEWEST_REVIEWS = 4000
 _MIX_DECIMALS = 3
+_SLIGHT_IMBALANCE = 0.05  # its tilt is not worth two more passes over the sample
 
 Reading = Callable[[], AbstractContextManager[Classifier]]
 
@@ -94,8 +95,8 @@ class StreamAdapter:
     def _tilts(self) -> Array:
         with self._reading() as classifier:
             imbalance = imbalances(classifier)
-        if not imbalance.any():
-            return imbalance
+        if abs(imbalance).max() <= _SLIGHT_IMBALANCE:
+            return np.zeros_like(imbalance)
         _, reviews, _ = self._score(self._mix_sample, self._reading)
         _, by_lexicon, is_listed = self._score(self._mix_sample, lambda: nullcontext(self._untrained))
         if is_listed.sum() < MIN_REVIEWS:

@@ -21,7 +21,6 @@ from sentally_model.text.vocabulary import (
     Table,
     Vocabulary,
     bloom_filter,
-    extend,
     longest_compound,
     look_up,
     may_contain,
@@ -75,10 +74,10 @@ def _aspect_words(aspects: Aspects, codes: tuple[str | None, ...]) -> tuple[Tabl
         for number, forms in enumerate(aspects.forms(code).values()):
             for hashes in map(prefix_hashes, spell(sorted(forms))):
                 bits[hashes[-1], language] = bits.get((hashes[-1], language), 0) | 1 << number
-                prefixes += hashes[1:]
+                prefixes += hashes  # with the first token too, so that the filter turns most tokens away
     entries = np.zeros(len(bits), ENTRY)
     entries[["hash", "language"]] = list(bits)
-    words = Vocabulary(entries, 0, bloom_filter(np.array(prefixes, np.uint64)), codes, Rules())
+    words = Vocabulary(entries, 0, bloom_filter(np.unique(np.array(prefixes, np.uint64))), codes, Rules())
     return words.table, np.array(list(bits.values()), np.uint64)
 
 
@@ -91,8 +90,9 @@ def _mark_mentions(
         language = i64(languages[text]) if languages[text] else ANY_LANGUAGE
         at, end, word = u64(plain.bounds[text] + 1), u64(plain.bounds[text + 1]), words.bounds[text] + 1
         while at < end:
-            number, last = look_up(table, plain.hashes[at], language), at
-            if rarely(may_contain(table.prefixes, extend(plain.hashes[at], plain.hashes[at + u64(1)]))):
+            number, last = u64(0), at
+            if rarely(may_contain(table.prefixes, plain.hashes[at])):
+                number = look_up(table, plain.hashes[at], language)
                 _, number, last = longest_compound(plain.hashes[:end], at, number, table, language)
             if rarely(number != 0) and word < words.bounds[text + 1]:
                 while word + 1 < words.bounds[text + 1] and words.starts[word + 1] <= plain.starts[at]:

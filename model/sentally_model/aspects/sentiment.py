@@ -64,7 +64,9 @@ def predict_aspects(classifier: Classifier, texts: list[str] | Texts, aspects: A
     found.scores[:, KNOWN_LISTED] = predictions.has_evidence[found.texts]  # an aspect has evidence if its review has
     apply_link(found.scores, _without_class_mix(classifier), 0.0)
     log_odds = found.scores[:, LOG_ODDS]
-    mixed[np.intersect1d(found.texts[log_odds >= CLEAR_LOG_ODDS], found.texts[log_odds <= -CLEAR_LOG_ODDS])] = True
+    praises, blames = np.zeros((2, len(texts)), np.bool_)
+    praises[found.texts[log_odds >= CLEAR_LOG_ODDS]] = blames[found.texts[log_odds <= -CLEAR_LOG_ODDS]] = True
+    mixed |= praises & blames
     bounds, span_bounds = found.texts.searchsorted(np.arange(len(texts) + 1)), np.append(0, found.span_counts.cumsum())
     predictions.aspects = AspectPredictions(
         aspects.names, bounds, found.aspects, classifier.predictions(found.scores), found.spans, span_bounds, mixed
