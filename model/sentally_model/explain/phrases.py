@@ -1,5 +1,8 @@
 """The phrases of a text that weighed most."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise, repeat, starmap
 from typing import NamedTuple
 
@@ -48,8 +51,21 @@ def explain(classifier: Classifier, texts: list[str] | Texts, top: int) -> list[
         rows = zip(labels, sides[::2], sides[1::2], strict=True)
         explanations[block.rows] = map(tuple.__new__, repeat(Explanation), rows)  # far quicker than the constructor
 
-    classifier.featurizer.visit_traced_blocks(texts, visit)
+    with _collector_paused():
+        classifier.featurizer.visit_traced_blocks(texts, visit)
     return explanations
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Explanations are many small tuples without cycles. Looking through them again and again would double the cost."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _weightiest_phrases(block: Block, buffer: TokenBuffer, weights: Array, top: int) -> list[tuple[Phrase, ...]]:
