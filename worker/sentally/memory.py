@@ -5,10 +5,8 @@ import ctypes
 import gc
 import os
 import platform
-import sys
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8  # glibc's names for `mallopt`
-_SWITCH_SECONDS = 0.0002  # a thread that comes back from a compiled loop or a socket would else wait 5 ms for the GIL
 
 
 def tune_for_batches() -> None:
@@ -27,4 +25,3 @@ def tune_for_serving() -> None:
     """Tunes the worker for short pauses. Call it once the imports are done."""
     gc.freeze()  # a full collection of the imported modules would hold predictions up
     gc.set_threshold(1000, 10, 3)  # the Kafka client leaves garbage in cycles, and a large collection is a pause
-    sys.setswitchinterval(_SWITCH_SECONDS)

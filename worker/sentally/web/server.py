@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from ipaddress import ip_address
@@ -21,10 +22,12 @@ log = logging.getLogger(__name__)
 MAX_CONNECTIONS = 1000
 MAX_HEAD_BYTES = 64 << 10
 DRAIN_SECONDS = 12  # longer than a request waits for Kafka
+SWITCH_SECONDS = 0.0002  # a request gives up the GIL many times, and would wait 5 ms each time for background work
 
 
 def run_server(settings: Settings) -> None:
     """Blocks until a stop signal, and finishes the requests under way. Raises SentallyError if it cannot go on."""
+    sys.setswitchinterval(SWITCH_SECONDS)
     serve, logins = settings.serve, Logins(settings.serve)
     with _listen(serve) as listener, _own_folder(settings) as folder, closing(Backend(settings, folder)) as backend:
         server = _Server(_configure(serve, backend, logins), backend)

@@ -160,13 +160,13 @@ def test_a_failure_before_the_commit_repeats_predictions_unless_delivery_is_exac
 def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(deploy, monkeypatch):
     monkeypatch.setattr(sender, "MAX_BYTES_IN_FLIGHT", 20_000)
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 100)
-    deployment, offsets, awaited, read = deploy(partitions=1), set(), [], ChunkScorer.read
+    deployment, offsets, awaited, score = deploy(partitions=1), set(), [], ChunkScorer.score
 
     def note_offsets(self, records):
         offsets.update(records.rows["offset"].tolist())
-        return read(self, records)
+        return score(self, records)
 
-    monkeypatch.setattr(ChunkScorer, "read", note_offsets)
+    monkeypatch.setattr(ChunkScorer, "score", note_offsets)
     send_reviews(deployment, [0])
     with scoring(deployment):
         eventually(lambda: committed(deployment) == 1)
@@ -186,17 +186,17 @@ def test_behind_a_topic_that_takes_nothing_it_stops_reading_and_commits_nothing(
 
 def test_a_poll_that_takes_longer_than_its_round_is_committed_in_parts(deploy, monkeypatch):
     monkeypatch.setattr("sentally.service.scorer.scoring.CHUNK_RECORDS", 10)
-    deployment, read = deploy(partitions=1, kafka={"delivery": "exactly-once"}), ChunkScorer.read
+    deployment, score = deploy(partitions=1, kafka={"delivery": "exactly-once"}), ChunkScorer.score
     may_finish = threading.Event()
 
-    def read_slowly(self, records):
+    def score_slowly(self, records):
         if 10 in records.rows["offset"]:
             time.sleep(3 * ExactlyOnce.round_seconds)
         if 20 in records.rows["offset"]:
             may_finish.wait(2 * TIMEOUT_SECONDS)
-        return read(self, records)
+        return score(self, records)
 
-    monkeypatch.setattr(ChunkScorer, "read", read_slowly)
+    monkeypatch.setattr(ChunkScorer, "score", score_slowly)
     send_reviews(deployment, range(30))  # in one batch, and so in one poll
     with scoring(deployment):
         try:

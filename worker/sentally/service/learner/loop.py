@@ -85,8 +85,9 @@ class Learner(Loop):
             lookup = stack.enter_context(closing(TextLookup(settings, cluster)))
             buffer = FeedbackBuffer(consumer, self._reader, self._first_records)
             roller = SegmentRoller(cluster, settings.topics.labels, replica)
-            reconciler = Reconciler(settings, cluster, replica.store) if publishes_corrections else None
-            if reconciler:
+            reconciler = None
+            if publishes_corrections:
+                reconciler = Reconciler(settings, cluster, replica.store, self._scorer_is_behind)
                 stack.callback(reconciler.close)
             processor = FeedbackProcessor(
                 settings, producer, member, replica, buffer, lookup, roller, self._write_limit, reconciler

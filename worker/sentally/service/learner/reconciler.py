@@ -4,7 +4,7 @@ import logging
 import math
 import sqlite3
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from itertools import chain
 
@@ -25,7 +25,7 @@ from sentally.settings import Settings
 log = logging.getLogger(__name__)
 
 SLICE_REVIEWS = 2000
-RESTORE_QUIET_SECONDS = 3  # a restore has no last message, so it is taken to be over after this
+QUIET_SECONDS = 3  # for the scorer to start, or for a restore, which has no last message, to end
 _CORRECTION_BYTES = 200
 _ROWS_PER_INSERT = 400
 # `settled` marks a review that has had a correction since the comparison began, which nothing read before may undo.
@@ -43,22 +43,23 @@ class Reconciler:
     An empty log is not compared. It may have been lost, and the apps keep their corrections until it is restored.
     """
 
-    def __init__(self, settings: Settings, cluster: Cluster, store: Store) -> None:
-        self._settings, self._cluster, self._store = settings, cluster, store
+    def __init__(self, settings: Settings, cluster: Cluster, store: Store, is_busy: Callable[[], bool]) -> None:
+        """No comparison begins while `is_busy`, as it would take the GIL from the scorer."""
+        self._settings, self._cluster, self._store, self._is_busy = settings, cluster, store, is_busy
         self._path = settings.state.dir / "corrections.db"
         self._codec = codec_for(settings.predictions.format, settings.schema_registry, [("label",)], "label")
-        self._due_at = math.inf if store.is_empty else -math.inf
+        self._due_at = math.inf if store.is_empty else time.monotonic() + QUIET_SECONDS
         self._slices: Generator[Corrections, None, None] | None = None
         self._changes: Corrections = []
         self._slice_reviews = SLICE_REVIEWS
 
     @property
     def due(self) -> bool:
-        return time.monotonic() >= self._due_at
+        return time.monotonic() >= self._due_at and bool(self._slices or not self._is_busy())
 
     def start_after_restore(self) -> None:
         self.close()
-        self._due_at = time.monotonic() + RESTORE_QUIET_SECONDS
+        self._due_at = time.monotonic() + QUIET_SECONDS
 
     def advance(self, changes: Corrections, max_bytes: int) -> Corrections:
         """Returns the corrections to write before a batch's `changes`, in the same transaction.

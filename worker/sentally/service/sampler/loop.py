@@ -58,9 +58,8 @@ class Sampler(Loop):
         with open_cluster(kafka) as cluster, open_consumer(kafka, fetch_max_wait_ms=20) as consumer:
             reader = WindowReader(consumer, ReviewReader(self._settings))
             try:
-                began = time.thread_time()
                 self._look_ahead(cluster, reader, served)
-                self._rest(time.thread_time() - began)
+                self._rest(MAX_REST_SECONDS if _has_summary(served) else 0)
                 self._follow(cluster, reader, served)
             finally:
                 self.has_looked_ahead = True
@@ -69,7 +68,7 @@ class Sampler(Loop):
     def _look_ahead(self, cluster: Cluster, reader: WindowReader, served: ServedModel) -> None:
         """On a first start, summarises the reviews that wait to be scored, without their ratings."""
         window = oldest(*offsets_of(cluster, self._settings.topics.review_topics), LOOK_AHEAD_REVIEWS)
-        if window and not cluster.committed_offsets(self._settings.kafka.group):
+        if window and not _has_summary(served) and not cluster.committed_offsets(self._settings.kafka.group):
             summariser = Summariser(served)
             summariser.add(reader.read(window).texts)
             self._publish(summariser, served)
@@ -110,6 +109,11 @@ class Sampler(Loop):
         self.stopping.wait(ROUND_SECONDS)
         while self.running() and self.is_active and self._scorer_is_behind() and time.monotonic() < busy_until:
             self.stopping.wait(CHECK_SECONDS)
+
+
+def _has_summary(served: ServedModel) -> bool:
+    with served.reading() as (model, _):
+        return bool(model.summary.mix)
 
 
 def _has_other_summary(summary: StreamSummary, replica: Replica) -> bool:

@@ -3,14 +3,13 @@
 import time
 import uuid
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from itertools import takewhile
 
 from kafka import KafkaConsumer, TopicPartition
 
 from sentally.errors import RegistryUnavailable
 from sentally.kafka.batches.reader import BatchReader
+from sentally.kafka.batches.unpack import next_offsets
 from sentally.kafka.clients import open_consumer, open_producer
 from sentally.kafka.patches import defer_rebalances, subscribe
 from sentally.kafka.positions import LagReporter, positions
@@ -18,7 +17,6 @@ from sentally.kafka.transactions import abort_hanging_transactions, open_transac
 from sentally.labellog.served import ServedModel
 from sentally.messages.columns import Records
 from sentally.service.scorer.delivery import AtLeastOnce, ExactlyOnce
-from sentally.service.scorer.pipeline import Pipeline
 from sentally.service.scorer.scoring import ChunkScorer
 from sentally.service.scorer.stats import initialize_metrics
 from sentally.service.supervision import Loop
@@ -59,30 +57,34 @@ class Scorer(Loop):
         with self._connected() as (consumer, delivery), ExitStack() as at_exit:
             at_exit.callback(lag.clear)
             reader = BatchReader(consumer, self._chunk_scorer.chunk_records)
-            pipeline = Pipeline(self._chunk_scorer, delivery, at_exit.enter_context(ThreadPoolExecutor(1, "answerer")))
             while self.running():
                 chunks = reader.poll(IDLE_POLL_SECONDS)
                 self.partitions = consumer.assignment()
                 if chunks:
-                    with defer_rebalances(consumer), _committing(pipeline, delivery):
-                        self._round(chunks, reader, pipeline, time.monotonic() + delivery.round_seconds)
+                    with defer_rebalances(consumer):
+                        self._round(chunks, reader, delivery)
                 if self.running():
                     handled = positions(consumer, consumer.assignment())
                     delivery.commit_positions(handled)
                     lag.update(consumer, handled)
 
-    def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, pipeline: Pipeline, ends: float) -> None:
-        """Scores until the round `ends`, and delivers everything that was polled unless the scorer is stopping."""
+    def _round(self, chunks: Iterator[Records] | None, reader: BatchReader, delivery: AtLeastOnce) -> None:
+        """Scores for one round, and commits everything that was polled unless the scorer is stopping."""
+        ends = time.monotonic() + delivery.round_seconds
         while chunks:
             self._behind_until = time.monotonic() + IDLE_POLL_SECONDS if reader.is_behind else 0.0
-            for records in takewhile(lambda _: self.running(), chunks):
-                pipeline.add(records, more_follow=reader.is_behind)
+            for records in chunks:
+                if not self.running():
+                    break
+                try:
+                    scored = self._chunk_scorer.score(records)
+                except RegistryUnavailable:
+                    delivery.commit()  # so that the pause repeats no prediction
+                    raise
+                delivery.send(scored, next_offsets(records))
             left = ends - time.monotonic()
-            if left <= 0 or not self.running():
-                break
-            if not (pipeline.is_busy and (chunks := reader.poll(0))):
-                pipeline.finish()  # so that no answer waits for a poll
-                chunks = reader.poll(min(left, QUIET_SECONDS))
+            chunks = reader.poll(min(left, QUIET_SECONDS)) if left > 0 and self.running() else None
+        delivery.commit()
 
     @contextmanager
     def _connected(self) -> Iterator[tuple[KafkaConsumer, AtLeastOnce]]:
@@ -98,16 +100,3 @@ class Scorer(Loop):
                 )
             subscribe(consumer, *topics.review_topics)
             yield consumer, (ExactlyOnce if once else AtLeastOnce)(consumer, producer)
-
-
-@contextmanager
-def _committing(pipeline: Pipeline, delivery: AtLeastOnce) -> Iterator[None]:
-    """Commits what the block has scored, also if the schema registry ends it, so that the pause repeats nothing."""
-    try:
-        yield
-    except RegistryUnavailable:
-        pipeline.finish()
-        delivery.commit()
-        raise
-    pipeline.finish()
-    delivery.commit()

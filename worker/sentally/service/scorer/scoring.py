@@ -74,18 +74,11 @@ class ChunkScorer:
 
         Raises RegistryUnavailable.
         """
-        return self.answer(self.read(records))
-
-    def read(self, records: Records) -> Reviews:
-        """Does the half of `score` that needs the GIL throughout. Another thread may `answer` meanwhile."""
         reviews = self._reader.read(records)
+        scored = ScoredChunk(ChunkStats(records.topic, skipped=reviews.skipped))
         if self._advises and self._first_records.is_watching(records.topic):
             refusals = list(zip(reviews.refused.values.tolist(), reviews.refusals, strict=True))
             self._first_records.observe(records.topic, len(reviews.ids), refusals)
-        return reviews
-
-    def answer(self, reviews: Reviews) -> ScoredChunk:
-        scored = ScoredChunk(ChunkStats(reviews.records.topic, skipped=reviews.skipped))
         if reviews.texts:
             self._predict(reviews, scored)
         if reviews.refusals:
