@@ -12,7 +12,7 @@ from sentally_model.text.features import Block, Features
 from sentally_model.text.languages import ENGLISH, language_files
 from sentally_model.text.negation import Role, ends_clause
 from sentally_model.text.slots import TokenBuffer
-from sentally_model.text.tokens import Tokens, tokenize
+from sentally_model.text.tokens import Tokens
 from sentally_model.text.vocabulary import (
     ANY_LANGUAGE,
     CONJUNCTION,
@@ -55,8 +55,7 @@ def find_clauses(block: Block, buffer: TokenBuffer, vocabulary: Vocabulary, aspe
     mentions = np.zeros(count, np.uint64)
     if aspects:
         table, bits = _aspect_words(aspects, vocabulary.languages)
-        plain = tokenize(block.texts, vocabulary.table)
-        _mark_mentions(block.texts.data, plain, buffer.tokens, languages, table, bits, mentions)
+        _mark_mentions(block.texts.data, buffer.plain_tokens, buffer.tokens, languages, table, bits, mentions)
 
     room, rows, bounds = len(buffer.grid) * count, np.empty(count, CLAUSE), np.zeros(len(languages) + 1, np.int64)
     found = Features.with_room(room, np.zeros(count, np.uint8))

@@ -19,6 +19,7 @@ from sentally_model.text.slots import (
     assign_word_slots,
     collect,
     form_ngrams,
+    keep_plain_tokens,
     mark_additive_phrases,
 )
 from sentally_model.text.spellings import NO_SPELLINGS, Spellings, record_spellings
@@ -27,6 +28,7 @@ from sentally_model.text.tokens import read_tokens
 from sentally_model.text.vocabulary import Table, Vocabulary, look_up_all
 
 _BUFFER_BYTES = 8 << 10  # of text, so that all the steps for it stay in the processor's cache
+_WHOLE_BLOCK = MAX_BUFFER_TEXTS * MAX_TEXT_BYTES
 _BLOCKS_WORTH_A_THREAD = 3
 
 
@@ -117,7 +119,7 @@ class Featurizer:
         self, texts: list[str] | Texts, rows: slice, languages: Array | None = None
     ) -> tuple[Block, TokenBuffer]:
         """Makes a block in one buffer. `languages` has each text's language number, where that is known already."""
-        block, buffer = self._block(texts, rows, MAX_BUFFER_TEXTS * MAX_TEXT_BYTES, languages=languages)
+        block, buffer = self._block(texts, rows, _WHOLE_BLOCK, languages=languages)
         return block, buffer._replace(grid=buffer.grid[: self.extraction.ngrams])
 
     def _block(
@@ -132,7 +134,8 @@ class Featurizer:
         some = block_of(texts, rows)
         sizes, count = some.sizes, len(some)
         total = int(sizes.sum())
-        buffer = TokenBuffer.with_room(min(total, buffer_bytes + int(sizes.max())), min(count, MAX_BUFFER_TEXTS))
+        room = min(total, buffer_bytes + int(sizes.max())), min(count, MAX_BUFFER_TEXTS)
+        buffer = TokenBuffer.with_room(*room, keeps_plain=buffer_bytes == _WHOLE_BLOCK)
         given = np.zeros(count, np.uint8) if languages is None else languages[rows].copy()
         found = Features.with_room(self.extraction.ngrams * total, given)
         inputs = some.data, some.starts, some.ends, self.extraction
@@ -168,6 +171,7 @@ def featurize(
         count = _fitting(starts[first:], ends[first:], buffer_bytes)
         if not read_tokens(data, starts[first : first + count], ends[first:], table, tokens, alphabet):
             return False
+        keep_plain_tokens(buffer, count)
         look_up_all(table, tokens.hashes[: tokens.bounds[count] + 1], buffer.numbers)
         segment(tokens, buffer.numbers, table, buffer.general, languages[first : first + count])
         assign_word_slots(buffer, count, table.entries, transitions)

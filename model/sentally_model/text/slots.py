@@ -37,14 +37,33 @@ class TokenBuffer(NamedTuple):
     general: Array  # the slot that stands for a token in a triple
     emphasis: Array
     seen: Array  # a hash set of slots
+    plain: Array  # the tokens' hashes, starts and bounds before compounds were joined; empty unless they are kept
 
     @classmethod
-    def with_room(cls, text_bytes: int, texts: int) -> Self:
+    def with_room(cls, text_bytes: int, texts: int, *, keeps_plain: bool = False) -> Self:
         tokens = Tokens.with_room(text_bytes, texts)
         width = len(tokens.hashes)
         rows = np.empty((2 + MAX_NGRAM, width), np.uint32)
         seen = np.empty(max(_LEAST_SEEN, _SEEN_FOR_A_TOKEN << width.bit_length()), np.uint32)
-        return cls(tokens, rows[0], rows[2:], rows[1], np.empty(width, np.uint8), seen)
+        plain = np.empty((3, width * keeps_plain), np.uint64)
+        return cls(tokens, rows[0], rows[2:], rows[1], np.empty(width, np.uint8), seen, plain)
+
+    @property
+    def plain_tokens(self) -> Tokens:
+        """Returns those that were kept. Each ends where the next starts."""
+        starts, bounds = self.plain[1:].view(np.int64)
+        return Tokens(self.plain[0], starts, starts[1:], bounds)
+
+
+@step
+def keep_plain_tokens(buffer: TokenBuffer, texts: int) -> None:
+    """Does nothing if the buffer has no room for them."""
+    tokens, plain = buffer.tokens, buffer.plain
+    if plain.shape[1]:
+        for at in range(u64(tokens.bounds[texts] + 1)):
+            plain[0, at], plain[1, at] = tokens.hashes[at], tokens.starts[at]
+        for text in range(texts + 1):
+            plain[2, text] = tokens.bounds[text]
 
 
 @step
