@@ -38,7 +38,7 @@ __all__ = [
     "fold_label",
 ]
 
-_HOMES = {
+_MODULE_BY_NAME = {
     "AspectPrediction": "results",
     "Constants": "scoring.constants",
     "Explanation": "explain.phrases",
@@ -54,6 +54,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULE_BY_NAME[name]}"), name)

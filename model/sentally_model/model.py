@@ -197,7 +197,7 @@ class Model:
     def summary(self, summary: StreamSummary) -> None:
         self.classifier.summary = summary
 
-    # Keeping
+    # Copying, saving and loading
 
     def copy(self) -> Self:
         old = self.classifier

@@ -145,10 +145,8 @@ class AspectPredictions:
     def __getitem__(self, text: int) -> dict[str, AspectPrediction]:
         found, text = {}, range(len(self.mixed))[text]
         for row in range(self.bounds[text], self.bounds[text + 1]):
-            spans, sentiment = (
-                self.spans[self.span_bounds[row] : self.span_bounds[row + 1]].tolist(),
-                self.sentiment[row],
-            )
+            spans = self.spans[self.span_bounds[row] : self.span_bounds[row + 1]].tolist()
+            sentiment = self.sentiment[row]
             found[self.names[self.numbers[row]]] = AspectPrediction(
                 sentiment.label, sentiment.confidence, list(map(tuple, spans))
             )

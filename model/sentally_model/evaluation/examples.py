@@ -39,7 +39,7 @@ def folds(examples: Examples, k: int) -> Iterator[tuple[Examples, Examples]]:
 
 
 def split(examples: Examples, shares: Sequence[int]) -> list[Examples]:
-    """Stratified parts in the given proportions, such as 80, 10 and 10.
+    """Returns stratified parts in the given proportions, such as 80, 10 and 10.
 
     >>> examples = lambda: [(["text"] * 20, ["pos"] * 20)]
     >>> [sum(len(texts) for texts, _ in part()) for part in split(examples, [80, 10, 10])]
@@ -61,7 +61,7 @@ def cut_at(batches: Iterable[Batch], marks: Collection[int]) -> Iterator[tuple[B
 
 
 def watched(examples: Examples, advance: Callable[[int], None]) -> Examples:
-    """The same examples, and `advance` is told how many have been used."""
+    """Returns the same examples, and calls `advance` with the size of each batch once it has been used."""
 
     def batches() -> Iterator[Batch]:
         for batch in examples():

@@ -161,9 +161,8 @@ def wilson_interval(count: int, among: int) -> tuple[float, float]:
     """
     z = 1.96
     spread = z * math.sqrt(count * _share(among - count, among) + z**2 / 4)
-    return max((count + z**2 / 2 - spread) / (among + z**2), 0.0), min(
-        (count + z**2 / 2 + spread) / (among + z**2), 1.0
-    )
+    centre, total = count + z**2 / 2, among + z**2
+    return max((centre - spread) / total, 0.0), min((centre + spread) / total, 1.0)
 
 
 def _share(part: float, whole: float) -> float:

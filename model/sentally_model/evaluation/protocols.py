@@ -114,7 +114,7 @@ def stream(model: Model, examples: Examples, count: int, observe: Observer | Non
 
 
 def learning_curve(model: Model, examples: Examples, count: int, fair_sample: bool = True) -> list[Point]:
-    """Accuracy on a held-out fifth of `count` examples, or on 5,000, as the model learns the rest. Changes it."""
+    """Holds out a fifth of the examples, or about 5,000, and returns the accuracy as `model` learns the rest."""
     taught, tested = split(examples, [max(4, count // _MOST_TESTED_FOR_A_CURVE - 1), 1])
     held = list(tested())
     if not held:

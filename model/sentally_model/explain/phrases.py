@@ -39,10 +39,8 @@ def explain(classifier: Classifier, texts: list[str] | Texts, top: int) -> list[
     explanations = [Explanation(None, (), ())] * len(texts)
 
     def visit(block: Block, buffer: TokenBuffer) -> None:
-        scores, weights = (
-            empty_scores(len(block.texts), classifier.counts.labels),
-            np.zeros(len(block.features.slots), np.float32),
-        )
+        scores = empty_scores(len(block.texts), classifier.counts.labels)
+        weights = np.zeros(len(block.features.slots), np.float32)
         classifier.score(block.features, scores)
         labels = classifier.predictions(classifier.finish(scores)).labels
         parts = classifier.preset.contributions(block.features, classifier.constants.balance)

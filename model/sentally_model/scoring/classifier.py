@@ -35,13 +35,8 @@ class Classifier:
         spellings: Spellings | None,
         hyper: Hyperparameters,
     ) -> None:
-        self.recipe, self.vocabulary, self.counts, self.spellings, self.hyper = (
-            recipe,
-            vocabulary,
-            counts,
-            spellings,
-            hyper,
-        )
+        self.recipe, self.vocabulary, self.counts = recipe, vocabulary, counts
+        self.spellings, self.hyper = spellings, hyper
         self.featurizer = Featurizer(recipe, vocabulary, hyper)
         self.default = DefaultPreset(recipe, vocabulary, counts, hyper) if recipe.preset == "default" else None
         self.preset: Preset = self.default or TextbookPreset(recipe, vocabulary, counts, hyper)

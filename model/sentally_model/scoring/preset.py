@@ -30,13 +30,13 @@ class Preset(ABC):
 
     @abstractmethod
     def score(self, features: Features, balance: Balance, scores: Array) -> None:
-        """Fills in the languages, the numbers of words and the scores of a matrix as in `scores`."""
+        """Fills in the languages, the numbers of words and the scores in a matrix laid out as in scores.py."""
 
     @abstractmethod
     def teach(
         self, features: Features, labels: Array, constants: Constants, scores: Array, missed: Array
     ) -> tuple[int, Constants]:
-        """Array and then counts one example after another, for as long as the constants fit the counts.
+        """Scores and then counts one example after another, for as long as the constants fit the counts.
 
         Returns how many examples that was, with as many rows of the last two filled in, and the next constants.
         """

@@ -32,8 +32,8 @@ class BatchTrainer:
             if not (isinstance(texts, list) and len(texts) == 1 and self._learn_one(texts[0], labels[0])):
                 self._learn_many(texts, labels)
             count += len(labels)
-        changes_mind, self.history.is_fair_sample = self.history.is_fair_sample != fair_sample, fair_sample
-        self._calibrate_if_due(count, at_once=changes_mind)
+        flag_changed, self.history.is_fair_sample = self.history.is_fair_sample != fair_sample, fair_sample
+        self._calibrate_if_due(count, at_once=flag_changed)
 
     def unlearn(self, texts: list[str] | Texts, labels: Array) -> None:
         keys = np.empty(len(texts), np.uint64)

@@ -116,7 +116,10 @@ def _show(results: "InsightsReport", json: bool, report: Path | None) -> None:
     from sentally.offline.report.insights_text import print_insights
     from sentally.terminal import printable, stderr
 
-    print_json(results.to_json()) if json else print_insights(results)
+    if json:
+        print_json(results.to_json())
+    else:
+        print_insights(results)
     if report:
         report.write_text(insights_page(results), encoding="utf-8", errors="replace")
         stderr.print(printable(f"Wrote {report}."))

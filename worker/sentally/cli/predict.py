@@ -103,7 +103,10 @@ def _arguments(texts: list[str]) -> Rows:
 def _print(scored: "ScoredRows", as_text: bool) -> None:
     from sentally.terminal import stdout
 
-    stdout.print(scored.as_text()) if as_text else write(scored.json_lines())
+    if as_text:
+        stdout.print(scored.as_text())
+    else:
+        write(scored.json_lines())
 
 
 @contextmanager

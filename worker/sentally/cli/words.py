@@ -23,7 +23,10 @@ def words(
     loaded = Model.load(model)
     if words:
         found = [loaded.word(word.encode(errors="replace").decode()) for word in words]
-        print_json(list(map(word_json, found))) if json else print_words(found, loaded.recipe)
+        if json:
+            print_json(list(map(word_json, found)))
+        else:
+            print_words(found, loaded.recipe)
     elif json:
         print_json({label: list(map(word_json, found)) for label, found in loaded.words(top).items()})
     else:

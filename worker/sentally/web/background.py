@@ -1,4 +1,4 @@
-"""Keeps results that take seconds to compute, where a page has a fifth of one."""
+"""Caches results that take too long to compute during a request."""
 
 import threading
 import time

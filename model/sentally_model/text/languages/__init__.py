@@ -13,7 +13,6 @@ from pathlib import Path
 FOLDER = Path(__file__).parent
 ENGLISH, UNDETERMINED = "en", "und"
 
-_MIN_STEM = 3
 _CHOICE = re.compile(r"\{(.*?)\}")
 
 
@@ -61,17 +60,6 @@ class LanguageFile:
     def spellings(self, form: str) -> list[str]:
         """Returns the other spellings of a form, such as the one without accents."""
         return [variant for table in self.variants if (variant := form.translate(table)) != form]
-
-    def inflections(self, word: str) -> set[str]:
-        """Returns a word with each of the language's endings in place of its own. Some will not be real words.
-
-        >>> inflections = read_language("en").inflections
-        >>> "batteries" in inflections("battery"), {"ship", "shipped"} < inflections("shipping")
-        (True, True)
-        """
-        stems = {word} | {word.removesuffix(ending) for ending in self.endings if len(word) - len(ending) >= _MIN_STEM}
-        stems |= {stem[:-1] if stem[-2:-1] == stem[-1] else stem + stem[-1] for stem in stems if len(stem) > _MIN_STEM}
-        return {stem + ending for stem in stems for ending in ("", *self.endings)}
 
     def _choices(self, braced: str) -> list[str]:
         return braced.split("|") if "|" in braced else self.alternatives[braced]

@@ -54,13 +54,13 @@ class Columns:
         wanted = f"column {self.unknown[role]!r}" if role in self.unknown else f"{role} column"
         return NoSuchColumn(f"{self._has_no(wanted)} Give its name or number with --{role}-column.")
 
-    def refuse_ambiguity(self, twins: bool) -> None:
-        """Raises BadFile if either of two columns could be meant. With `twins`, even if only their spelling differs."""
+    def refuse_ambiguity(self, strict: bool) -> None:
+        """Raises BadFile if either of two columns could be meant. With `strict`, also if their names are alike."""
         for role in self.used().keys() & self.rivals.keys():
             one, other = (self.names[at] for at in self.rivals[role])
             if fold_name(one) != fold_name(other):
                 raise BadFile(f"{self.request.name} has both {one!r} and {other!r}. Give --{role}-column one of them.")
-            if twins:
+            if strict:
                 raise BadFile(
                     f"{self.request.name} has two columns named {one!r}. Give --{role}-column the number of one."
                 )
@@ -96,16 +96,16 @@ def find_columns(names: Sequence[str], request: Request, unfit: Mapping[str, Col
 
     Of those the shallowest wins, and then the most likely name. `unfit` lists, by role, columns that cannot play it.
     """
-    columns, left_to_us = Columns(names, request), []
+    columns, roles_to_detect = Columns(names, request), []
     for role in USUAL_NAMES:
         if (choices := request.options.choices(role)) is None:
-            left_to_us.append(role)
+            roles_to_detect.append(role)
         for choice in choices or ():
             columns.take(role, matches := _locate(choice, names))
             if not matches:
                 columns.unknown.setdefault(role, choice)
     known = [(at, alias) for at, name in enumerate(names) for alias in aliases(name) if _is_usual(alias)]
-    for role in left_to_us:
+    for role in roles_to_detect:
         text = columns.first("text")
         if role == "title" and text is None:
             continue  # a title alone would take the place of the review's whole text

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from sentally.offline.files.cells import split_cells
-from sentally.offline.files.headers import Header, Sample, do_without_header, find_header, no_header, usual_width
+from sentally.offline.files.headers import Header, Sample, find_header, infer_without_header, no_header, usual_width
 from sentally.offline.files.rows import BadFile, Request, Rows, Style
 from sentally.offline.files.source import without_blank_end
 from sentally.offline.files.tables import is_filled, read_table
@@ -57,7 +57,9 @@ def find_delimited(head: Sequence[str], request: Request) -> Delimited:
     samples = {separator: _sample(head, separator) for separator in SEPARATORS}
     by_width = sorted(samples, key=lambda separator: -usual_width(samples[separator]))
     headed = [Delimited(head, each, header) for each in by_width if (header := find_header(samples[each], request))]
-    bare = [Delimited(head, each, header) for each in by_width if (header := do_without_header(samples[each], request))]
+    bare = [
+        Delimited(head, each, header) for each in by_width if (header := infer_without_header(samples[each], request))
+    ]
     # Split at the wrong separator, a review such as "Fine, comments, none" passes for a header. The real one is higher.
     best = min(headed, key=lambda table: (table.header.width == 1, table.header.number), default=None)
     if best and (request.labelled or request.options.text_column or not bare or bare[0].separator == best.separator):

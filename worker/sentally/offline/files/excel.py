@@ -18,7 +18,7 @@ from python_calamine import (
 )
 
 from sentally.offline.files.batches import SheetBatch
-from sentally.offline.files.headers import Header, Sample, do_without_header, find_header, no_header
+from sentally.offline.files.headers import Header, Sample, find_header, infer_without_header, no_header
 from sentally.offline.files.rows import BadFile, Request, Rows, Style
 from sentally.offline.files.tables import is_filled, read_table
 from sentally.offline.files.values import as_text
@@ -70,7 +70,7 @@ def _find_table(workbook: CalamineWorkbook, request: Request) -> _Table | None:
         filled = (row for row in _rows(sheet) if is_filled(row[1]))
         sample = [(number, list(map(as_text, cells))) for number, cells in islice(filled, _ROWS_SAMPLED)]
         largest = max(largest, sample, key=len)
-        if sample and (header := find_header(sample, request) or do_without_header(sample, request)):
+        if sample and (header := find_header(sample, request) or infer_without_header(sample, request)):
             table = _Table(sheet, header)
             if best is None or table.clarity > best.clarity:
                 best, rival = table, None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sentally.offline.files.rows import BadFile, Request, Rows
 from sentally.offline.files.source import MAX_ROW_CHARACTERS, read_lines
-from sentally.offline.files.tables import read_made_table
+from sentally.offline.files.tables import read_synthetic_table
 
 _LABEL_FOLDERS = ("pos", "neg", "positive", "negative")
 
@@ -24,7 +24,7 @@ def read_folder(folder: Path, request: Request) -> Rows:
     if not files:
         raise BadFile(f"{folder} has no subfolders, such as pos/ and neg/, with a .txt file for each review.")
     rows = _rows(folder, files, request.options.encoding)
-    return read_made_table(["id", "text", "label"], rows, request, "a folder for each label", "file")
+    return read_synthetic_table(["id", "text", "label"], rows, request, "a folder for each label", "file")
 
 
 def _text_files(folder: Path) -> list[str]:

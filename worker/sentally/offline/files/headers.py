@@ -39,7 +39,7 @@ def find_header(sample: Sample, request: Request) -> Header | None:
     return None
 
 
-def do_without_header(sample: Sample, request: Request) -> Header | None:
+def infer_without_header(sample: Sample, request: Request) -> Header | None:
     """Returns the columns if the user gave their numbers, or if one of just two holds labels."""
     names = [f"column {number}" for number in range(1, usual_width(sample) + 1)]
     columns = find_columns(names, request)
@@ -47,13 +47,8 @@ def do_without_header(sample: Sample, request: Request) -> Header | None:
     filled = [at for at in range(len(names)) if any(at < len(cells) and cells[at].strip() for cells in rows)]
     if request.options.text_column is None and len(filled) == 2:
         with_labels = [at for at in filled if _is_label_column([cells[at] for cells in rows if at < len(cells)])]
-        label = (
-            columns.first("label")
-            if request.options.label_column
-            else with_labels[0]
-            if len(with_labels) == 1
-            else None
-        )
+        detected = with_labels[0] if len(with_labels) == 1 else None
+        label = columns.first("label") if request.options.label_column else detected
         if label in filled:
             other = filled[filled[0] == label]
             text = {} if other == columns.first("id") else {"text": [other]}
@@ -90,5 +85,5 @@ def _is_above_the_table(names: list[str], below: Sample) -> bool:
 
 def _is_label_column(cells: list[str]) -> bool:
     """Returns whether most cells are labels. The first must be a label or blank, or it could be an unknown header."""
-    opens_so = looks_like_label(cells[0]) or normalize(cells[0]) in BLANKS
-    return opens_so and sum(map(looks_like_label, cells)) > len(cells) / 2
+    starts_with_label = looks_like_label(cells[0]) or normalize(cells[0]) in BLANKS
+    return starts_with_label and sum(map(looks_like_label, cells)) > len(cells) / 2

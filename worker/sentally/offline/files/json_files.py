@@ -28,8 +28,8 @@ _NOT_JSON: dict[str, Any] = {}
 def is_json(head: Sequence[str], suffix: str) -> bool:
     """Returns whether a file with these first lines and this suffix is JSON of any kind."""
     start = "".join(head)
-    opens_so = _ARRAY_START.match(start) or _OBJECT_START.match(start)
-    return bool(opens_so) or suffix in (".json", *_JSON_LINES) or _are_mostly_objects(head)
+    starts_as_json = _ARRAY_START.match(start) or _OBJECT_START.match(start)
+    return bool(starts_as_json) or suffix in (".json", *_JSON_LINES) or _are_mostly_objects(head)
 
 
 def read_json(head: Sequence[str], lines: LineBatches, suffix: str, request: Request, style: Style) -> Rows:

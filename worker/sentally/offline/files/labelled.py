@@ -157,22 +157,20 @@ class LabelledFiles:
             optional_fields=[field] if field else [],
             instead_of_label=field,
         )
-        summary, aspect_labels = (
-            FileSummary(name_of(path), opened.layout, opened.unit),
-            AspectLabels(self._aspects or ()),
-        )
-        values = _Values(summary, first_code=len(self._meanings))
+        summary = FileSummary(name_of(path), opened.layout, opened.unit)
+        aspect_labels = AspectLabels(self._aspects or ())
+        encoder = _LabelEncoder(summary, first_code=len(self._meanings))
         has_only_aspects = bool(opened.fields) and "label" not in opened.columns
         for block in opened.blocks:
             texts, ids, raws, numbers = self._usable(block, summary)
             if has_only_aspects:
                 summary.without_label += len(texts)
             else:
-                self._spool.add(list(zip(texts, ids, values.encode(raws, numbers), numbers, strict=True)))
+                self._spool.add(list(zip(texts, ids, encoder.encode(raws, numbers), numbers, strict=True)))
             if block.fields:
                 aspect_labels.add(block)
             advance(len(block))
-        self._meanings += values.settle(opened.columns.get("label", ""), self._options.label_map, self._fixed_labels)
+        self._meanings += encoder.resolve(opened.columns.get("label", ""), self._options.label_map, self._fixed_labels)
         if not summary.rows_used:
             raise _nothing_usable(summary)
         self.summaries.append(summary)
@@ -208,7 +206,7 @@ class _Rejected(NamedTuple):
     raw: str
 
 
-class _Values:
+class _LabelEncoder:
     """Counts the raw labels of one file, and gives each a code until its meaning is known."""
 
     def __init__(self, summary: FileSummary, first_code: int) -> None:
@@ -230,7 +228,7 @@ class _Values:
             self._codes[raw] = self._first_code + len(self._codes)
         return list(map(self._codes.__getitem__, raws))
 
-    def settle(self, column: str, label_map: Mapping[str, str], labels: Sequence[str] | None) -> list[str | None]:
+    def resolve(self, column: str, label_map: Mapping[str, str], labels: Sequence[str] | None) -> list[str | None]:
         """Returns each code's label, or None for rows that are skipped, and completes the summary."""
         summary, written, meanings = self._summary, Counter[str](), list[str | None]()
         for raw, rows in self._rows.items():

@@ -23,7 +23,7 @@ from sentally.offline.files.source import (
     whole_lines,
     without_blank_end,
 )
-from sentally.offline.files.tables import read_made_table
+from sentally.offline.files.tables import read_synthetic_table
 
 _TABLES = {".csv", ".tsv"}
 _NOT_READ = {".numbers", ".zip", ".bz2", ".xz", ".zst", ".tar", ".tgz"}
@@ -103,7 +103,7 @@ def _read_text(stream: io.BufferedReader, suffix: str, request: Request) -> Rows
     if table := detect_delimited(head, request):
         return table.read(lines, style)
     reviews = ([line.rstrip("\n")] for line in without_blank_end(lines))
-    return read_made_table(["text"], enumerate(reviews, 1), request, "a review on each line", "line")
+    return read_synthetic_table(["text"], enumerate(reviews, 1), request, "a review on each line", "line")
 
 
 def _with_head(batches: LineBatches) -> tuple[list[str], LineBatches]:

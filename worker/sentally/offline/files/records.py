@@ -76,19 +76,19 @@ def read_records(batches: Iterator[RecordBatch], request: Request, kind: str, un
 
     `kind` opens the description of the layout. Raises NoSuchColumn if no records have the keys.
     """
-    passed, keys = list[_Passed](), None
+    passed, keys = list[_SkippedBatch](), None
     while sample := _sample(batches):
         keys = _Keys(sample, request, _RECORDS_SAMPLED)
         if keys.columns.missing() and sum(map(len, sample)) > _RECORDS_SAMPLED:
             keys = _Keys(sample, request, None)
         if not keys.columns.missing():
             picker = keys.picker()
-            blocks = chain(map(_Passed.block, passed), map(partial(_pick, picker), _release(sample, batches)))
+            blocks = chain(map(_SkippedBatch.block, passed), map(partial(_pick, picker), _release(sample, batches)))
             return picker.read(blocks, f"{kind}, {keys.columns.describe()}", unit, style)
         if not request.labelled:
             break
         reason = NO_TEXT if keys.columns.missing() == "text" else NO_LABEL
-        passed += (_Passed.of(batch, reason) for batch in sample)
+        passed += (_SkippedBatch.of(batch, reason) for batch in sample)
     if keys is None:
         return Rows(iter(()), "empty", style=style)
     if not keys.columns.names:
@@ -97,7 +97,7 @@ def read_records(batches: Iterator[RecordBatch], request: Request, kind: str, un
 
 
 @dataclass
-class _Passed:
+class _SkippedBatch:
     """Stands for a batch that came before the first usable records, in little memory."""
 
     numbers: Sequence[int]
@@ -105,7 +105,7 @@ class _Passed:
     other_reasons: dict[int, str]
 
     @classmethod
-    def of(cls, batch: RecordBatch, reason: str) -> "_Passed":
+    def of(cls, batch: RecordBatch, reason: str) -> "_SkippedBatch":
         bookkeeping = dict.fromkeys(batch.bookkeeping(range(len(batch))), BOOKKEEPING)
         return cls(batch.numbers, reason, bookkeeping | batch.problems)
 
@@ -134,7 +134,7 @@ class _Keys:
 
     def picker(self) -> Picker:
         """Returns the picker. An optional key may first appear after the sample, so it has a default."""
-        self.columns.refuse_ambiguity(twins=False)
+        self.columns.refuse_ambiguity(strict=False)
         picker, options = Picker.of(self.columns, self._paths), self._request.options
         if options.text_column is None:
             picker.paths.setdefault("text", [("text",)])

@@ -25,7 +25,7 @@ _BYTES_BESIDE_TEXT = 200
 _TURN_STEP = 157  # odd, and near the golden section of BUCKETS, so that the turns spread evenly
 
 
-class _Tray(Generic[T]):
+class _RowBuffer(Generic[T]):
     """Gathers rows until their size passes a limit."""
 
     def __init__(self, limit: int) -> None:
@@ -53,7 +53,7 @@ class Spool(Generic[T]):
 
     def __init__(self, seed: int | None) -> None:
         self._seed = seed
-        self._held: _Tray[T] = _Tray(MEMORY_BYTES)
+        self._held: _RowBuffer[T] = _RowBuffer(MEMORY_BYTES)
         self._spills: list[np.ndarray] = []  # where each bucket's share of a spill starts and ends
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - closed by close()
 
@@ -65,8 +65,8 @@ class Spool(Generic[T]):
         """Yields every row once, a few megabytes at a time. Each call gives the same order."""
         if self._spills and self._held.rows:
             self._spill(self._held.rows)
-            self._held = _Tray(MEMORY_BYTES)
-        chunk: _Tray[T] = _Tray(CHUNK_BYTES)
+            self._held = _RowBuffer(MEMORY_BYTES)
+        chunk: _RowBuffer[T] = _RowBuffer(CHUNK_BYTES)
         for bucket in self._buckets():
             yield from chunk.fill(bucket)
         if chunk.rows:

@@ -20,14 +20,14 @@ def read_table(
     columns: Columns, rows: NumberedRows, layout: str, unit: str, style: Style, kind: type[TableBatch] = TableBatch
 ) -> Rows:
     """Opens rows of cells. Raises BadFile if it is unclear which column is meant."""
-    columns.refuse_ambiguity(twins=True)
+    columns.refuse_ambiguity(strict=True)
     picker = _picker(columns, strips_ids=True)
     return picker.read(
         map(picker.pick, _batches(rows, columns.names, kind)), layout, unit, replace(style, header=columns.names)
     )
 
 
-def read_made_table(names: Sequence[str], rows: NumberedRows, request: Request, layout: str, unit: str) -> Rows:
+def read_synthetic_table(names: Sequence[str], rows: NumberedRows, request: Request, layout: str, unit: str) -> Rows:
     """Opens rows whose columns we have made and named ourselves, so that the user's names for columns do not apply."""
     options = FileOptions(id_column="" if request.options.id_column == "" else None)
     picker = _picker(find_columns(names, replace(request, options=options)), strips_ids=False)

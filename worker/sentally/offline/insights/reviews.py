@@ -113,7 +113,7 @@ class ReviewStore:
         With `edits_replace` the newest review of an id stands for it, and otherwise only an exact repeat is dropped.
         """
         times, keys, count = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)], 0
-        coders: dict[str, _Coder] = {}
+        encoders: dict[str, _GroupEncoder] = {}
         for batch in batches:
             ids = batch.ids or [""] * len(batch.texts)
             self.texts.add(batch.texts)
@@ -122,14 +122,14 @@ class ReviewStore:
             hashes = map(hash, ids if edits_replace else zip(ids, batch.texts, strict=True))
             keys.append(np.fromiter(hashes, np.int64) * np.fromiter(map(bool, ids), np.bool_))
             for name, values in batch.fields.items():
-                coders.setdefault(name, _Coder(name)).add(values)
+                encoders.setdefault(name, _GroupEncoder(name)).add(values)
             self.corrections |= {count + row: label for row, label in batch.corrections.items()}
             count += len(ids)
         self.texts.finish()
         self.ids.finish()
         self.times = np.concatenate(times)
         self.is_repeat = _is_repeat(np.concatenate(keys), self.times)
-        self.groupings = {name: coder.grouping() for name, coder in coders.items()}
+        self.groupings = {name: encoder.grouping() for name, encoder in encoders.items()}
 
     def __len__(self) -> int:
         return len(self.times)
@@ -142,7 +142,7 @@ class ReviewStore:
         self.ids.close()
 
 
-class _Coder:
+class _GroupEncoder:
     def __init__(self, field: str) -> None:
         self._field, self._codes, self._parts = field, {"": NO_GROUP}, list[Array]()
 

@@ -39,10 +39,8 @@ def _heading(title: str) -> None:
 def _print_rising(report: InsightsReport) -> None:
     _heading(f"Rising in the {report.recent}" if report.insights.rising else "Rising")
     for rise in report.insights.rising:
-        now, before = (
-            f"{rise.count:,} of {counted(rise.reviews, 'review')}",
-            f"{rise.before:,} of {rise.reviews_before:,}",
-        )
+        now = f"{rise.count:,} of {counted(rise.reviews, 'review')}"
+        before = f"{rise.before:,} of {rise.reviews_before:,}"
         stdout.print(printable(f"{subject(rise)}, in {group_name(rise)}: {now}, against {before} before"))
         for example in rise.examples:
             stdout.print(printable(f"    {_quote(example)}"))

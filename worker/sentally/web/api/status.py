@@ -8,7 +8,6 @@ from sentally.field_paths import pass_through_names
 from sentally.labeling.audit_topic import LANGUAGES
 from sentally.web.api.access import AnyLogin, TheBackend
 from sentally.web.errors import Unavailable
-from sentally_model.labels import usual_polarity
 
 router = APIRouter(tags=["The server"])
 probes = APIRouter(include_in_schema=False)
@@ -30,9 +29,7 @@ class Status:
 async def get_status(backend: TheBackend, login: AnyLogin) -> Status:
     """Says who is asking, which labels, languages and fields there are, and which model answers."""
     settings = backend.settings
-    labels = {
-        label: (settings.model.polarity or {}).get(label, usual_polarity(label)) for label in settings.model.labels
-    }
+    labels = dict(zip(settings.model.labels, settings.model.polarities, strict=True))
     with backend.predictor.reading() as (_, version):
         return Status(*login, labels, list(LANGUAGES), list(pass_through_names(settings.reviews.pass_through)), version)
 
