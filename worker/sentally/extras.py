@@ -11,11 +11,11 @@ class MissingExtra(SentallyError):
 
 
 @contextmanager
-def needs_extra(extra: str, holders: str = "files") -> Iterator[None]:
+def needs_extra(extra: str, used_for: str = "files") -> Iterator[None]:
     """Surrounds the import of a module that needs the libraries of `sentally[extra]`."""
     try:
         yield
     except ModuleNotFoundError as error:
         library = (error.name or "").partition(".")[0].replace("google", "protobuf")
-        message = f"{extra.title()} {holders} need {library}. Install Sentally with its extra: sentally[{extra}]"
+        message = f"{extra.title()} {used_for} need {library}. Install Sentally with its extra: sentally[{extra}]"
         raise MissingExtra(message) from None

@@ -18,7 +18,7 @@ from sentally.offline.files.source import name_of, read_lines
 from sentally.service.learner.compaction import milliseconds_until_compacted
 from sentally.settings import Settings
 
-_SIGNS_OF_A_TABLE = ',;\t"{['
+_TABLE_CHARACTERS = ',;\t"{['
 
 
 class Remainder(NamedTuple):
@@ -38,7 +38,7 @@ def read_ids(path: Path, id_column: str | None) -> Iterator[str]:
             yield str(row.id)
         return
     for review in filter(None, map(str.strip, read_lines(path, "utf-8"))):
-        if any(sign in review for sign in _SIGNS_OF_A_TABLE):
+        if any(sign in review for sign in _TABLE_CHARACTERS):
             raise BadFile(f"{name_of(path)} looks like a table, not one id on each line. Give --id-column.")
         yield review
 

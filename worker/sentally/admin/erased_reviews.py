@@ -40,7 +40,7 @@ class ErasedReviews:
         return self._names
 
     def add(self, names: Iterable[str]) -> None:
-        """Takes these for erased, though the log may lack them, and reads the log again at the next question."""
+        """Treats these as erased, though the log may lack them. The next call of `names` reads the log again."""
         self._names.update(names)
         self._read_at = -math.inf
 

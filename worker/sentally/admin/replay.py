@@ -96,7 +96,7 @@ class Replay:
         with open_consumer(self._settings.kafka, group_id=group) as consumer:
             for records in read_between(consumer, starts, self._cluster.end_offsets(topic)):
                 letters: dict[tuple[str, PartitionOffset], _DeadLetterReview | None] = {}
-                for where, letter in (it for it in self._open(records) if it[0] not in seen):
+                for where, letter in (it for it in self._parse_letters(records) if it[0] not in seen):
                     letters[where] = letter or letters.get(where)
                 seen.update(letters)
                 for name in self._topics.review_topics:
@@ -110,7 +110,7 @@ class Replay:
                 consumer.commit(to_commit_offsets(offsets), timeout_ms=REQUEST_SECONDS * 1000)
                 yield len(records)
 
-    def _open(
+    def _parse_letters(
         self, records: list[ConsumerRecord]
     ) -> Iterator[tuple[tuple[str, PartitionOffset], _DeadLetterReview | None]]:
         """Yields where each letter's record was, and the review itself if the letter has all of it."""
@@ -144,7 +144,9 @@ class Replay:
             partial = (place for place, review in some.items() if not review or review.had_headers)
             wanted = (it for it in partial if 0 <= it.offset < ends.get(TopicPartition(topic, it.partition), 0))
             found = read_at(self._lookup_consumer, topic, wanted)
-            available = [record for place, review in some.items() if (record := _best(found.get(place), review))]
+            available = [
+                record for place, review in some.items() if (record := _choose_record(found.get(place), review))
+            ]
             self.counts[GONE] += len(some) - len(available)
             records += available
             if (size := size + sum(len(record.value or b"") for record in available)) > MAX_BATCH_BYTES:
@@ -234,7 +236,7 @@ class Replay:
         return self._clients.enter_context(open_sender(self._settings))
 
 
-def _best(in_topic: ConsumerRecord | None, in_letter: _DeadLetterReview | None) -> Any:
+def _choose_record(in_topic: ConsumerRecord | None, in_letter: _DeadLetterReview | None) -> Any:
     """Returns the topic's record, unless its offset has been used again for another than the letter's."""
     return in_topic if in_topic and (not in_letter or in_letter.value == in_topic.value) else in_letter
 

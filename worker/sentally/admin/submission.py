@@ -97,7 +97,7 @@ class FeedbackSubmission:
             result.outcomes[record.outcome] += 1
         for letter in self._letters_since(self._letters_before):
             place = letter.get("partition"), letter.get("offset"), get_path(letter, ("fields", "labeler"))
-            if letter.get("topic") == topics.feedback and self._ours(*place, labelers):
+            if letter.get("topic") == topics.feedback and self._is_ours(*place, labelers):
                 result.refusals[letter["reason"]] += 1
         return result
 
@@ -112,7 +112,7 @@ class FeedbackSubmission:
     def _our_records(self, labelers: Collection[str] | None) -> Iterator[LabelRecord]:
         for value in self._values_between(self._labels_before, self._ends(self._settings.topics.labels)):
             it = decode_record(value)
-            if isinstance(it, LabelRecord) and self._ours(it.partition, it.offset, it.labeler, labelers):
+            if isinstance(it, LabelRecord) and self._is_ours(it.partition, it.offset, it.labeler, labelers):
                 yield it
 
     def _letters_since(self, starts: Offsets) -> Iterator[dict[str, Any]]:
@@ -145,7 +145,7 @@ class FeedbackSubmission:
         topics = map(self._cluster.require, self._settings.feedback_topics)
         return {partition: end for topic in topics for partition, end in self._cluster.end_offsets(topic).items()}
 
-    def _ours(self, partition: Any, offset: Any, labeler: Any, labelers: Collection[str] | None) -> bool:
+    def _is_ours(self, partition: Any, offset: Any, labeler: Any, labelers: Collection[str] | None) -> bool:
         offsets = self.sender.sent.get(TopicPartition(self._settings.topics.feedback, partition), ())
         return offset in offsets and (labelers is None or labeler in labelers)
 

@@ -49,7 +49,8 @@ class TopicSource:
         """Yields the reviews from that time up to when the source was opened. Raises KafkaError."""
         for records in self._records(since):
             reviews = self._reader.read(records)
-            self.skipped.update({UNREADABLE: len(reviews.refusals)} if reviews.refusals else {})
+            if reviews.refusals:
+                self.skipped[UNREADABLE] += len(reviews.refusals)
             yield self._batch(reviews)
 
     def _read_log(self) -> None:
@@ -63,7 +64,6 @@ class TopicSource:
                     self._labels[live.id] = live.label
 
     def _records(self, since: int) -> Iterator[Records]:
-        """This is the one place that reads the topic."""
         with open_consumer(self._settings.kafka, max_partition_fetch_bytes=4 << 20) as consumer:
             firsts = consumer.offsets_for_times(dict.fromkeys(self._ends, since))
             starts = {partition: first.offset for partition, first in firsts.items() if first}
@@ -81,13 +81,14 @@ class TopicSource:
                         position = positions(consumer, [partition]).get(partition, position)
 
     def _batch(self, reviews: Reviews) -> ReviewBatch:
-        """A label or an erasure names a review by its id, or by its text's digest."""
+        """Leaves out erased reviews and adds people's labels. Both are found by id, or by the text's digest."""
         ids, texts = reviews.keys, list(reviews.texts)
         digests = list(map(digest_of, texts)) if self._erased or self._labels else ids
         kept = [
             id_ not in self._erased and digest not in self._erased for id_, digest in zip(ids, digests, strict=True)
         ]
-        self.skipped.update({ERASED: kept.count(False)} if not all(kept) else {})
+        if erased := kept.count(False):
+            self.skipped[ERASED] += erased
         names = compress(zip(ids, digests, strict=True), kept)
         labels = (self._labels.get(id_) or self._labels.get(digest) for id_, digest in names)
         times = map(_time_of, self._values(reviews, self._time_field)) if self._time_field else None

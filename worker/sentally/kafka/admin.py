@@ -36,7 +36,7 @@ FAILOVER_SECONDS = 30  # by default, a cluster takes over 9 s to notice a dead b
 CREATE_SECONDS = 90  # brokers wait 30 s for a frozen controller before they turn to its successor
 PROPAGATION_SECONDS = 2  # for every broker to learn of a change
 REPLICAS = 3
-_TOPICS_OWN = "DYNAMIC_TOPIC_CONFIG"
+_SET_ON_TOPIC = "DYNAMIC_TOPIC_CONFIG"
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Cluster:
         """Returns the topic's configuration, or only what is set on the topic. It is empty without permission."""
         resource = ConfigResource(ConfigResourceType.TOPIC, name)
         found = self._ask(lambda: self._admin.describe_configs([resource], config_filter="all"))["topic"][name]
-        return {key: it["value"] for key, it in found.items() if not own or it["config_source"] == _TOPICS_OWN}
+        return {key: it["value"] for key, it in found.items() if not own or it["config_source"] == _SET_ON_TOPIC}
 
     def configure(self, name: str, configs: dict[str, str]) -> bool:
         """Changes these settings of a topic, and returns whether the cluster allowed it."""
@@ -145,7 +145,7 @@ class Cluster:
     def has_members(self, group: str) -> bool:
         def ask() -> bool:
             described = self._admin.describe_groups([group])[group]
-            if "Coordinator" in (described["error"] or ""):  # it has moved or is loading, which the client only notes
+            if "Coordinator" in (described["error"] or ""):  # it has moved or is loading, which raises no error
                 raise NotCoordinatorError(group)
             return bool(described["members"])
 
@@ -181,10 +181,10 @@ class Cluster:
     def _ask(self, request: Callable[[], T], seconds: float | None = None) -> T:
         """Retries a request, which the admin client never does. Early tries are short, as another broker may answer."""
         seconds = seconds or self._seconds if self._has_answered else min(self._seconds, REQUEST_SECONDS)
-        deadline, patience = time.monotonic() + seconds, FIRST_TRY_SECONDS
+        deadline, timeout = time.monotonic() + seconds, FIRST_TRY_SECONDS
         while True:
             try:
-                answer = call_with_timeout(patience, request)
+                answer = call_with_timeout(timeout, request)
             except (RetriableError, UnknownBrokerIdError) as error:  # the latter if a partition has no leader
                 forget_routes(self._admin)
                 left, is_silent = deadline - time.monotonic(), isinstance(error, KafkaTimeoutError)
@@ -193,7 +193,7 @@ class Cluster:
                         KafkaTimeoutError(f"Kafka did not answer in {seconds:g} s") if is_silent else error
                     ) from None
                 if is_silent:
-                    patience = min(2 * patience, REQUEST_SECONDS, math.ceil(left))
+                    timeout = min(2 * timeout, REQUEST_SECONDS, math.ceil(left))
                 time.sleep(RETRY_SECONDS)
             else:
                 self._has_answered = True

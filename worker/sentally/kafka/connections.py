@@ -24,7 +24,7 @@ _last_answered: dict[tuple[str, ...], str] = {}  # by list of servers
 
 
 def connect_to_any(build: Callable[..., T], close: Callable[[T], None], servers: Sequence[str], seconds: float) -> T:
-    """Returns a client from the first server that answers. `build` is a client's class, short of its servers.
+    """Returns a client from the first server that answers. `build` is a client's class with all other options.
 
     The client would give its whole timeout to one server that it picks at random. Here each gets a client of its own
     and a head start over the next. The losers are closed in the background. Raises KafkaError.
@@ -132,14 +132,14 @@ class _Connections(KafkaConnectionManager):
             return chosen
         (first,) = self.cluster.bootstrap_brokers()
 
-        def doubt(node: Any) -> tuple[int, bool, bool, float]:
+        def rank(node: Any) -> tuple[int, bool, bool, float]:
             opened = self._conns.get(node.node_id)
             is_busy = bool(opened and (opened.paused or opened.in_flight_requests or not opened.connected))
             failures = self._backoff.get(node.node_id, (0,))[0]
             return failures, is_busy, (node.host, node.port) != (first.host, first.port), random.random()
 
         nodes = [node for node in self.cluster.brokers() if not self.connection_delay(node.node_id)]
-        return min(nodes, key=doubt).node_id
+        return min(nodes, key=rank).node_id
 
     async def _connect(self: Any, node: Any, conn: Any, reset_backoff_on_connect: Any = True, **timeout: Any) -> None:
         """Counts it as a failure if a broker accepts the connection and then says nothing. The client does not."""

@@ -115,7 +115,6 @@ def _likely_causes(kafka: Kafka) -> dict[str, str]:
     """Returns probable causes by log pattern.
 
     The client drops an answer that arrives together with a hang-up, so often only the moment of it is known.
-
     One hang-up proves nothing, as the broker may be shutting down.
     """
     hang_up = r".*Connection lost: (?!.*Handshake).*(?:disconnected|reset|Broken pipe|EOF)"

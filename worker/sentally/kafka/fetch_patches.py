@@ -48,7 +48,7 @@ class DamageGuard:
         self._parse, fetcher._parse_fetched_data = fetcher._parse_fetched_data, self._parse_checked
         self._handle, fetcher._handle_fetch_response = fetcher._handle_fetch_response, self._handle_response
         self._ends: dict[TopicPartition, int] = {}
-        self._asked: dict[TopicPartition, tuple[int, float]] = {}  # an offset, and when to wonder why it is not sent
+        self._asked: dict[TopicPartition, tuple[int, float]] = {}  # the offset last asked for, and when it is overdue
 
     def _handle_response(self, node: int, offsets: dict[TopicPartition, int], sent_at: float, response: Any) -> None:
         """Queues a check of each partition that has records and yields none. Responses leave such partitions out."""
@@ -70,7 +70,7 @@ class DamageGuard:
         epoch = state.position.leader_epoch
         if answer and not answer.error_code:
             self._ends[partition] = _readable_end(self._fetcher, answer)
-        if answer and self._is_sound(completed):
+        if answer and self._is_intact(completed):
             parsed = self._parse(completed)
         else:
             parsed = self._salvage(partition, completed.fetched_offset)
@@ -82,7 +82,7 @@ class DamageGuard:
     def _subscriptions(self) -> Any:
         return self._fetcher._subscriptions
 
-    def _is_sound(self, completed: Any) -> bool:
+    def _is_intact(self, completed: Any) -> bool:
         answer = completed.partition_data
         if answer.error_code or not answer.records:
             return bool(answer.error_code != CorruptRecordError.errno)
@@ -222,7 +222,7 @@ class _CheckedBatch(DefaultRecordBatch):
     plain_bytes = 0  # known once it has been read, if it is compressed
 
     def validate_crc(self) -> bool:
-        return True  # `intact_batches` has
+        return True  # `intact_batches` has already checked it
 
     def __iter__(self) -> Any:
         batch: Any = self

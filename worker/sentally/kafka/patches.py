@@ -88,7 +88,7 @@ def ignore_heartbeat_deadline(consumer: Any) -> None:
 def notice_truncation(consumer: Any) -> None:
     """Starts a consumer at its committed offsets with their leader epochs, by which the broker tells a truncated log.
 
-    The client drops the epochs. This also notes each topic's id, for `was_recreated`.
+    The client drops the epochs. This also records each topic's id, for `was_recreated`.
     """
     coordinator, subscription, topic_ids = consumer._coordinator, consumer._subscription, dict[str, object]()
 
@@ -143,7 +143,7 @@ def epoch_end(consumer: Any, partition: TopicPartition, leader_epoch: int, secon
 
 
 def forget_routes(admin: Any) -> None:
-    """Makes the admin client ask anew for the brokers, the controller and the coordinators, which it keeps forever."""
+    """Makes the admin client ask again for the brokers, the controller and the coordinators, which it keeps forever."""
     admin._controller_id = None
     admin._manager.cluster._coordinators.clear()
     admin._manager.cluster.request_update()

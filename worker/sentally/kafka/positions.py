@@ -25,11 +25,11 @@ def poll(consumer: KafkaConsumer, seconds: float, max_records: int | None = None
     except OffsetOutOfRangeError as error:
         _reset_to_beginning(consumer, error.args[0])
     except LogTruncationError as error:
-        _go_back(consumer, error)
+        _seek_after_truncation(consumer, error)
     return {}
 
 
-def _go_back(consumer: KafkaConsumer, error: LogTruncationError) -> None:
+def _seek_after_truncation(consumer: KafkaConsumer, error: LogTruncationError) -> None:
     for partition, diverging in error.divergent_offsets.items():
         if partition not in consumer.assignment():
             continue
@@ -60,7 +60,7 @@ def positions(consumer: KafkaConsumer, partitions: Collection[TopicPartition]) -
     except NoOffsetForPartitionError:  # a new group, whose start the next poll sets
         return {}
     except LogTruncationError as error:
-        _go_back(consumer, error)
+        _seek_after_truncation(consumer, error)
         return positions(consumer, partitions)
     return {partition: offset for partition, offset in found.items() if offset is not None}
 

@@ -47,7 +47,7 @@ def create_outputs(cluster: Cluster, topics: Topics) -> None:
             _create(cluster, name, count, {})
     if not cluster.describe(topics.labels):
         _create_label_log(cluster, topics.labels)
-    hasten_compaction(cluster, topics.labels)
+    _limit_compaction_lag(cluster, topics.labels)
 
 
 def _create_label_log(cluster: Cluster, name: str) -> None:
@@ -61,11 +61,11 @@ def _create_label_log(cluster: Cluster, name: str) -> None:
 
 
 def _quorum(replicas: int) -> dict[str, str]:
-    """Returns the setting by which most replicas must have a write. Of two, a restart of either would stop all."""
+    """Returns the setting that makes a write wait for most replicas. With only two, any restart would stop writes."""
     return {"min.insync.replicas": str(replicas // 2 + 1)} if replicas >= REPLICAS else {}
 
 
-def hasten_compaction(cluster: Cluster, name: str) -> None:
+def _limit_compaction_lag(cluster: Cluster, name: str) -> None:
     """Gives a label log the limits of `COMPACT_WITHIN_A_DAY`, where the ACLs allow and nobody has set others on it."""
     allowed = cluster.require(name).allowed
     if allowed and "ALTER_CONFIGS" not in allowed:
@@ -117,7 +117,7 @@ def why_unsafe(topic: Topic, configs: dict[str, str], brokers: int) -> str | Non
     return f"the loss of one broker could lose labels, as the label log {topic.name} {cause}"
 
 
-def why_texts_linger(topic: Topic, configs: dict[str, str]) -> str | None:
+def _why_texts_remain(topic: Topic, configs: dict[str, str]) -> str | None:
     """Returns why retracted texts could stay in the label log for more than a day."""
     if "compact" not in configs.get("cleanup.policy", "compact"):
         return f"the label log {topic.name} is not compacted, so retracted texts stay in it"
@@ -169,7 +169,7 @@ def _check_label_log(cluster: Cluster, topic: Topic) -> list[str]:
             f"the label log {topic.name} would delete labels ({retention}): "
             "set cleanup.policy=compact, as `sentally topics --create` does while it is empty"
         )
-    return list(filter(None, [why_unsafe(topic, configs, cluster.count_brokers()), why_texts_linger(topic, configs)]))
+    return list(filter(None, [why_unsafe(topic, configs, cluster.count_brokers()), _why_texts_remain(topic, configs)]))
 
 
 def _create(cluster: Cluster, name: str, partitions: int, configs: dict[str, str]) -> None:

@@ -35,9 +35,10 @@ class LogTopic(Protocol):
 
 @dataclass
 class LogTail:
-    """Describes the end of what was read of the log, by which one that was cut and has grown again is told from it.
+    """Describes the last records read, so that a log that was truncated and has grown again is noticed.
 
-    The epoch tells that unless the whole cluster went back to a backup. The checksums tell it until they are compacted.
+    The leader epoch shows that, unless the whole cluster was restored from a backup. The checksums show it until their
+    records are compacted.
     """
 
     leader_epoch: int = -1

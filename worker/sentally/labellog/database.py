@@ -24,7 +24,7 @@ class Database:
         self.lock = threading.RLock()
         self._connection = sqlite3.connect(path, check_same_thread=False)
         try:
-            with _naming_damage():
+            with _report_corruption():
                 self._connection.executescript(_OPTIONS)
         except sqlite3.Error:
             self._connection.close()
@@ -43,12 +43,12 @@ class Database:
             raise corrupt("the tables are not those of this release")
 
     def query(self, sql: str, *values: object) -> list[Any]:
-        with self.lock, _naming_damage():
+        with self.lock, _report_corruption():
             return self._connection.execute(sql, values).fetchall()
 
     def stream(self, sql: str) -> Generator[Any, None, None]:
         """Yields the rows one by one, without the lock."""
-        with _naming_damage():
+        with _report_corruption():
             for row in self._connection.execute(sql):  # noqa: UP028 (`yield from` would use a closed database)
                 yield row
 
@@ -60,7 +60,7 @@ class Database:
         """
         with self.lock:
             try:
-                with _naming_damage():
+                with _report_corruption():
                     yield self._connection
             except sqlite3.Error:
                 self._connection.close()
@@ -81,13 +81,14 @@ class Database:
             self._connection.close()
 
 
-def sealed(value: bytes, row: int) -> bytes:
+def add_checksum(value: bytes, row: int) -> bytes:
     """Returns the value behind four bytes of checksum, which also covers the number of its row."""
     return crc32c(value, row & 0xFFFFFFFF).to_bytes(4) + value
 
 
-def unsealed(stored: object, row: int) -> bytes:
-    if not isinstance(stored, bytes) or sealed(value := stored[4:], row) != stored:
+def verify_checksum(stored: object, row: int) -> bytes:
+    """Returns the value without its checksum. Raises sqlite3.DatabaseError if they do not match."""
+    if not isinstance(stored, bytes) or add_checksum(value := stored[4:], row) != stored:
         raise corrupt("a checksum is wrong")
     return value
 
@@ -102,7 +103,7 @@ def is_corruption(error: Exception) -> bool:
 
 
 @contextmanager
-def _naming_damage() -> Iterator[None]:
+def _report_corruption() -> Iterator[None]:
     try:
         yield
     except (sqlite3.OperationalError, sqlite3.IntegrityError, sqlite3.DataError, UnicodeDecodeError) as error:

@@ -109,7 +109,7 @@ def digest_of(text: str) -> str:
 
 @dataclass(frozen=True)
 class ReservedRecord:
-    """Is the base of the records that are no label. Each kind has one key, so only its last record counts.
+    """Is the base of all records other than labels. Each kind has one key, so only its last record counts.
 
     A kind's key is the name of a field that no other kind has. A label's key is a JSON array, so none can clash.
     To add a kind, subclass this and handle it in `Replica._adopt`. Earlier releases ignore it, with a warning.

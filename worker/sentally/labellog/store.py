@@ -12,7 +12,7 @@ import orjson
 
 from sentally.labellog.budget import split_by_bytes
 from sentally.labellog.counting import RecordsByLabeler
-from sentally.labellog.database import PAGE_BYTES, Database, corrupt, is_corruption, sealed, unsealed
+from sentally.labellog.database import PAGE_BYTES, Database, add_checksum, corrupt, is_corruption, verify_checksum
 from sentally.labellog.records import ERASURE, LabelRecord, decode_record
 from sentally.labellog.withdrawal import Withdrawal
 
@@ -48,8 +48,8 @@ class Store:
         self._db = Database(path)
         self.writes = 0  # lets a reader tell that records have changed, which the model's version does not
         try:
-            self._is_format_1 = self._db.has_table("notes")
-            if not self._is_format_1:
+            self._is_legacy = self._db.has_table("notes")
+            if not self._is_legacy:
                 self._db.require_schema(_SCHEMA)
         except BaseException:
             self._db.close()
@@ -73,12 +73,12 @@ class Store:
                 overwritten.append((value if len(value) <= size else b"", size, body))
             if len(value) > size:
                 body = newest = newest + 1
-                appended.append((body, sealed(value + _PADDING, body)))
+                appended.append((body, add_checksum(value + _PADDING, body)))
             digest = record.digest
             text_key = _text_key(digest) if digest and digest != record.id else None
             rows.append((body, *key, record.label, *record.order, record.audit, text_key))
         with self._db.writing() as connection:
-            padded = ((sealed(value.ljust(size), body), body) for value, size, body in overwritten)
+            padded = ((add_checksum(value.ljust(size), body), body) for value, size, body in overwritten)
             connection.executemany("UPDATE bodies SET value = ? WHERE body = ?", padded)
             self._db.insert("bodies", appended)
             self._db.insert("records", rows)
@@ -95,15 +95,14 @@ class Store:
 
     def each_review(self, ids: Iterable[str]) -> Iterator[tuple[str, RecordsByLabeler]]:
         """Yields what `records_by_review` returns, and loads only a few megabytes at a time."""
-        for _, page in _listed(ids):
+        for _, page in _parameter_batches(ids):
             for some in split_by_bytes(page, str, self.stored_bytes(page)):
                 yield from self.records_by_review(some).items()
 
     def stored_bytes(self, ids: Iterable[str]) -> dict[str, int]:
         """Returns the size of the records of each of these reviews that has any."""
         sql = "SELECT id, sum(length(value)) FROM records JOIN bodies USING (body) WHERE id IN ({}) GROUP BY id"
-        rows = (row for marks, some in _listed(ids) for row in self._db.query(sql.format(marks), *some))
-        return {review: size or 0 for review, size in rows}
+        return {review: size or 0 for review, size in self._query_in(sql, ids)}
 
     def erased(self, ids: Iterable[str]) -> set[str]:
         """Returns those of these ids and digests that are erased."""
@@ -122,7 +121,7 @@ class Store:
         wanted = {key: digest for digest in digests if (key := _text_key(digest)) is not None}
         columns = "digest, id, labeler, label, NULL, labeled_at, partition, offset, 0"
         sql = f"SELECT {columns} FROM records WHERE digest IN ({{}})"
-        rows = (row for marks, some in _listed(wanted) for row in self._db.query(sql.format(marks), *some))
+        rows = self._query_in(sql, wanted)
         return ((wanted[key], LabelRecord(*fields)) for key, *fields in rows if key in wanted)
 
     def labels_after(self, review: str, limit: int) -> list[tuple[str, str]]:
@@ -153,7 +152,7 @@ class Store:
     def live_labels_of(self, ids: Collection[str]) -> Iterator[LabelRecord]:
         """Yields the live labels whose id, or whose text's digest, is among these. The caller may retract them."""
         bodies = set(self._live_bodies(ids))
-        for marks, some in _listed(key for key in map(_text_key, ids) if key is not None):
+        for marks, some in _parameter_batches(key for key in map(_text_key, ids) if key is not None):
             bodies.update(self._search("by_text", f"digest IN ({marks})", *some))
         return (it for it in map(self._load, sorted(bodies)) if it.id in ids or it.digest in ids)
 
@@ -183,15 +182,17 @@ class Store:
 
         A store of the release 0.1.0 can only be scanned. Its metadata names no format, so it is never resumed.
         """
-        if self._is_format_1:
+        if self._is_legacy:
             notes = self._db.query("SELECT name, value FROM notes WHERE name != 'format'")
             return {name: orjson.loads(value) for name, value in notes}
         rows = self._db.query("SELECT row, value FROM checkpoint")
-        return {name: value for row, stored in rows for name, value in orjson.loads(unsealed(stored, row)).items()}
+        return {
+            name: value for row, stored in rows for name, value in orjson.loads(verify_checksum(stored, row)).items()
+        }
 
     def note(self, metadata: dict[str, Any]) -> None:
         """Adds to the metadata, which the next commit makes durable."""
-        value = sealed(orjson.dumps(self.metadata() | metadata), 1)
+        value = add_checksum(orjson.dumps(self.metadata() | metadata), 1)
         with self._db.writing():
             self._db.insert("checkpoint", [(1, value)])
 
@@ -204,9 +205,14 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    def _query_in(self, sql: str, values: Iterable[Any]) -> Iterator[Any]:
+        """Yields the rows of a query whose `IN ({})` stands for any number of values."""
+        for marks, some in _parameter_batches(values):
+            yield from self._db.query(sql.format(marks), *some)
+
     def _by_id(self, columns: str, ids: Iterable[str], condition: str = "") -> Iterator[Any]:
         """Yields columns of these reviews' records, on which both indexes of the keys agree."""
-        for marks, some in _listed(ids):
+        for marks, some in _parameter_batches(ids):
             sql = f"SELECT {columns} FROM records INDEXED BY {{}} WHERE id IN ({marks}) {condition}"
             with self._db.lock:
                 rows, again = (self._db.query(sql.format(index), *some) for index in ("by_key", "by_key_again"))
@@ -215,7 +221,7 @@ class Store:
             yield from rows
 
     def _ids(self, condition: str, *values: object) -> list[str]:
-        """Takes them in one row, since each row would have to reacquire the GIL."""
+        """Returns the ids that meet a condition. They come in one row, since each row has to reacquire the GIL."""
         ((ids,),) = self._db.query(f"SELECT json_group_array(DISTINCT id) FROM records WHERE {condition}", *values)
         return list(orjson.loads(ids))
 
@@ -245,12 +251,13 @@ class Store:
 
     def _load(self, body: int) -> LabelRecord:
         for (value,) in self._db.query("SELECT value FROM bodies WHERE body = ?", body):
-            if isinstance(record := decode_record(value if self._is_format_1 else unsealed(value, body)), LabelRecord):
+            record = decode_record(value if self._is_legacy else verify_checksum(value, body))
+            if isinstance(record, LabelRecord):
                 return record
         raise corrupt("a label record is missing")
 
 
-def _listed(values: Iterable[Any]) -> Iterator[tuple[str, list[Any]]]:
+def _parameter_batches(values: Iterable[Any]) -> Iterator[tuple[str, list[Any]]]:
     """Yields the values in lists that fit one statement, each with its placeholders."""
     pending = iter(values)
     while some := list(islice(pending, _MAX_PARAMETERS)):

@@ -15,7 +15,7 @@ class Withdrawal:
     say and whichever replica is the learner.
 
     A feedback topic that was recreated starts its offsets over, and may have fewer partitions. So the log can have
-    stray labels, from beyond the topic's end. They go by their timestamps, and are dealt out among the partitions.
+    stray labels, from beyond the topic's end. They are matched by timestamp, and spread over the partitions.
     """
 
     id: str | None

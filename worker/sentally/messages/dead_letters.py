@@ -51,23 +51,23 @@ def review_fields_for_dead_letter(
 
     `headers` are those that we read or copy, as others may hold secrets. They are None if the record has none at all.
     """
-    kept_value, value_is_cut = _kept("original", value, MAX_KEPT_CHARACTERS)
-    kept_key, key_is_cut = ({}, False) if key is None else _kept("key", key, MAX_KEY_BYTES)
-    kept_headers = {} if headers is None else {"headers": dict(islice(_short(headers), MAX_KEPT_HEADERS))}
+    kept_value, value_is_cut = _encode_field("original", value, MAX_KEPT_CHARACTERS)
+    kept_key, key_is_cut = ({}, False) if key is None else _encode_field("key", key, MAX_KEY_BYTES)
+    kept_headers = {} if headers is None else {"headers": dict(islice(_short_headers(headers), MAX_KEPT_HEADERS))}
     return {**kept_key, **kept_value, **kept_headers, "cut": value_is_cut or key_is_cut}
 
 
 def original_review(letter: dict[str, Any]) -> tuple[bytes | None, bytes] | None:
     """Returns the review's key and value from its dead letter, or None unless both are whole. Raises ValueError."""
-    value = _restored(letter, "original")
-    return None if value is None or letter.get("cut") else (_restored(letter, "key"), value)
+    value = _decode_field(letter, "original")
+    return None if value is None or letter.get("cut") else (_decode_field(letter, "key"), value)
 
 
-def _short(headers: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _short_headers(headers: dict[str, str]) -> Iterator[tuple[str, str]]:
     return ((name, text) for name, text in headers.items() if len(text) <= MAX_KEPT_HEADER_CHARACTERS)
 
 
-def _kept(name: str, data: bytes, limit: int) -> tuple[dict[str, str], bool]:
+def _encode_field(name: str, data: bytes, limit: int) -> tuple[dict[str, str], bool]:
     try:
         text = data.decode()
     except UnicodeDecodeError:
@@ -75,6 +75,6 @@ def _kept(name: str, data: bytes, limit: int) -> tuple[dict[str, str], bool]:
     return {name: text[:limit]}, len(text) > limit
 
 
-def _restored(letter: dict[str, Any], name: str) -> bytes | None:
+def _decode_field(letter: dict[str, Any], name: str) -> bytes | None:
     text, binary = letter.get(name), letter.get(f"{name}_base64")
     return text.encode() if isinstance(text, str) else b64decode(binary) if isinstance(binary, str) else None

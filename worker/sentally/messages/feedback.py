@@ -18,7 +18,7 @@ from sentally.messages.commands import (
     read_source,
     read_withdrawal,
 )
-from sentally.messages.dead_letters import Reason, Refused, dead_letter
+from sentally.messages.dead_letters import MAX_KEPT_CHARACTERS, Reason, Refused, dead_letter
 from sentally.messages.fields import add_headers, get_field, header_names
 from sentally.messages.headers import encode_headers, header_texts
 from sentally.messages.ratings import NEUTRAL, is_number, label_for, normalize, rating_sentiment
@@ -97,7 +97,7 @@ class FeedbackReader:
         """
         left_out = ("text", "title") if refused.reason == Reason.ERASED else ()
         fields = {
-            name: _cut(value, 100_000 if name == "text" else 1000)
+            name: _truncate(value, MAX_KEPT_CHARACTERS if name == "text" else 1000)
             for name, value in self._fields(record).items()
             if not isinstance(value, dict | list) and name not in left_out
         }
@@ -221,6 +221,6 @@ def _audit(given: Any) -> bool:
     return bool(given)
 
 
-def _cut(value: Any, characters: int) -> Any:
+def _truncate(value: Any, characters: int) -> Any:
     huge_number = isinstance(value, int) and abs(value) >= 2**63
     return str(value)[:characters] if isinstance(value, str) or huge_number else value

@@ -62,7 +62,7 @@ class Monitor(Loop):
         return Problem(Cause.OUTAGE, "Kafka does not answer") if self.in_outage else self._problem
 
     def run(self) -> None:
-        self._watches.clear()  # time in an outage is no stall
+        self._watches.clear()  # time in an outage does not count as a stall
         with open_cluster(self._settings.kafka, ANSWER_SECONDS) as cluster:
             while self.running():
                 problem = next(self._problems(cluster), None)
@@ -126,7 +126,7 @@ class Monitor(Loop):
     def _stall(self, cluster: Cluster, reader: _Reader) -> Problem | None:
         """Returns a problem if the loop's offsets stand still while records wait.
 
-        A loop answers for the partitions that it reads, and for all of its topics' while it keeps failing.
+        A loop is responsible for the partitions that it reads, or for all those of its topics while it keeps failing.
         """
         cause, loop, topics, partitions, group = reader
         if loop.recent_failure:

@@ -63,7 +63,7 @@ class _Server(ThreadingHTTPServer):
         super().shutdown_request(request)
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """Logs a bug, where the default would print it. A client that gives up is none."""
+        """Logs a bug, where the default would print it. A client that disconnects is not a bug."""
         if not isinstance(sys.exception(), OSError):
             log.exception("a request to the probes hit an internal error")
 

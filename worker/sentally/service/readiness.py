@@ -38,7 +38,7 @@ class ProgressWatch:
         self._waiting_since: float | None = None
 
     def is_stalled(self, done: Mapping[TopicPartition, int], ends: Mapping[TopicPartition, int], now: float) -> bool:
-        """Takes the reader's offsets, and the ends of the partitions that it answers for."""
+        """Takes the reader's offsets, and the ends of the partitions that it is responsible for."""
         ours = {partition: done.get(partition, 0) for partition in ends}
         if all(ours[partition] >= end for partition, end in ends.items()):
             self._waiting_since = None

@@ -16,7 +16,7 @@ OWN_SUMMARY_SECONDS, OTHERS_SUMMARY_SECONDS = 90, 20  # a first start may have l
 
 
 class Startup(Loop):
-    """Waits for the follower and, on a deployment's first start, for the model to learn from what waits. Then ends."""
+    """Ends once the follower has caught up and, on a first start, the model has learned from the backlog."""
 
     def __init__(self, settings: Settings, follower: Follower, sampler: Sampler | None) -> None:
         super().__init__()
@@ -38,7 +38,7 @@ class Startup(Loop):
                 self.stopping.set()
 
     def _await_feedback(self, cluster: Cluster) -> int:
-        """Returns where the label log ends once it has all of that feedback."""
+        """Waits until the feedback sent so far is learned, and returns where the label log then ends."""
         topics = self._settings.topics
         feedback = map(cluster.require, self._settings.feedback_topics)
         sent = {partition: end for topic in feedback for partition, end in cluster.end_offsets(topic).items()}
