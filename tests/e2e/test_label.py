@@ -21,6 +21,11 @@ def topics(bootstrap):
     return AuditTopics(bootstrap)
 
 
+def heed_ctrl_c():
+    """Tests that a script starts in the background ignore SIGINT, and so would the command."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def start_labeler(topics):
     screens = []
@@ -28,7 +33,8 @@ def start_labeler(topics):
     def spawn(*arguments, **variables):
         environment = os.environ | topics.environment | {"TERM": "xterm"} | variables
         command = ["-m", "sentally", "label", *arguments]
-        screens.append(pexpect.spawn(sys.executable, command, env=environment, encoding="utf-8", timeout=30))
+        options = {"env": environment, "encoding": "utf-8", "timeout": 30, "preexec_fn": heed_ctrl_c}
+        screens.append(pexpect.spawn(sys.executable, command, **options))
         screens[-1].logfile_read = io.StringIO()
         return screens[-1]
 
